@@ -1,0 +1,4 @@
+name: random
+kind: random
+target: harness.agents.random:RandomAgent
+origin: It has no settings.

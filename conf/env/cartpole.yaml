@@ -1,0 +1,4 @@
+name: cartpole
+id: CartPole-v1
+kwargs: {}
+metric: episode_return

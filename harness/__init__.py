@@ -1,0 +1,1 @@
+"""Reinforcement-learning experiments that declare how they use the simulator, and pay for their tuning."""
