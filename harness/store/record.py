@@ -75,6 +75,8 @@ class Record:
     cpu_seconds: float = 0.0  # This run's share of its pack's.
     gpu_seconds: float = 0.0
     breaks: list[int] = field(default_factory=list)  # Steps at which a resume could not restore the environment.
+    # A search on other environments: `envs`, its `steps` in all, and by environment its `scores` and `segments`.
+    transfer: dict[str, Any] | None = None
     environment: dict[str, Any] = field(default_factory=dict)  # `harness.world.describe`, for the protocol card.
     software: dict[str, str] = field(default_factory=dict)  # Versions, and the processor.
 

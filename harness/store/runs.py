@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -10,6 +10,9 @@ import pyarrow.parquet as pq
 from harness.spec import Array
 from harness.store.files import atomic, damaged, read_json, write_json
 from harness.store.record import Attachments, Episodes, Evaluation, Record, Segment
+
+if TYPE_CHECKING:
+    from harness.config.run import RunConfig
 
 _TABLES = ("episodes", "bins")
 
@@ -27,11 +30,13 @@ class RunFolder:
         """Done, or failed for good."""
         return (self.path / "result.json").exists()
 
-    def write_plan(self, config: dict[str, Any], code: str) -> None:
-        write_json(self.path / "plan.json", {"config": config, "code": code}, durable=False)
+    def write_plan(self, config: "RunConfig", code: str) -> None:
+        titles = {"algo": config.algo_title, "env": config.env.title}
+        plan = {"config": config.model_dump(mode="json"), "titles": titles, "code": code}
+        write_json(self.path / "plan.json", plan, durable=False)
 
     def read_plan(self) -> dict[str, Any]:
-        """`config`, the resolved settings as plain data, and `code`, the version of the code that runs them."""
+        """`config` (the resolved settings as plain data), `titles` (for tables) and `code` (its version)."""
         return read_json(self.path / "plan.json")
 
     def write(self, record: Record, attachments: Attachments) -> None:
