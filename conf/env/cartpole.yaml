@@ -2,3 +2,5 @@ name: cartpole
 id: CartPole-v1
 kwargs: {}
 metric: episode_return
+time_limit: 500
+reward_clip: null

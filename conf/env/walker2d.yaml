@@ -1,0 +1,9 @@
+defaults:
+  - override /family: mujoco
+
+name: walker2d
+id: Walker2d-v5
+kwargs: {}
+metric: episode_return
+time_limit: 1000
+reward_clip: null

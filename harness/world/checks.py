@@ -1,0 +1,91 @@
+"""What planning finds out about an environment before any step is taken."""
+
+from functools import lru_cache
+
+from harness.config.env import EnvConfig
+from harness.config.mode import ModeConfig, Resets
+from harness.errors import ConfigError, ModeError
+from harness.spec import Spec
+from harness.world.catalog import build
+from harness.world.generic import PickledSimulator
+from harness.world.simulator import Simulator
+
+
+def check_env(env: EnvConfig, mode: ModeConfig, snapshots: bool = False) -> Spec:
+    """The environment's spec, or a `ConfigError`. Pass `snapshots` for an algorithm that needs them."""
+    simulator = specimen(env)
+    if snapshots and mode.name == "proxy":
+        raise ModeError(
+            "Snapshot and restore are not allowed with mode=proxy: deployment cannot be rewound. Declare mode=solve."
+        )
+    if snapshots:
+        require_snapshots(simulator)
+    if mode.resets:
+        _check_resets(mode.resets, simulator)
+    if mode.eval_kwargs:
+        _check_eval_kwargs(mode, simulator)
+    return simulator.spec
+
+
+def require_snapshots(simulator: Simulator) -> Simulator:
+    if not simulator.snapshots:
+        raise ConfigError(
+            f"env.id={simulator.config.id} has no exact snapshots. If pickling captures its whole state, as it does "
+            "for plain Python, set env.picklable=true. Otherwise choose an algorithm that needs no snapshots."
+        )
+    return simulator
+
+
+def specimen(env: EnvConfig) -> Simulator:
+    """A closed copy, to be asked about and never stepped. One is made for each distinct config."""
+    return _specimen(env.model_dump_json())
+
+
+@lru_cache(maxsize=8)
+def _specimen(settings: str) -> Simulator:
+    env = EnvConfig.model_validate_json(settings)
+    what = f"env.game={env.game}" if env.game else f"env.id={env.id}"
+    try:
+        simulator = build(env)
+    except ConfigError as error:
+        raise ConfigError(f"{what} cannot be used: {error}") from None
+    except Exception as error:  # The constructor is the user's code, and may raise anything.
+        cause = error.__cause__ if isinstance(error.__cause__, TypeError) else error
+        raise ConfigError(
+            f"{what} cannot be made with env.kwargs={env.kwargs} ({type(cause).__name__}: {cause}). "
+            "Check env.kwargs against the environment's constructor."
+        ) from error
+    try:
+        if isinstance(simulator, PickledSimulator):
+            simulator.save()
+    except Exception as error:
+        raise ConfigError(f"env.picklable=true does not hold for {env.id} ({error}). Set it to false.") from error
+    finally:
+        simulator.env.close()
+    return simulator
+
+
+def _check_resets(resets: Resets, simulator: Simulator) -> None:
+    title, size = simulator.config.title, simulator.state_size
+    if size is None:
+        raise ConfigError(
+            f"mode.resets cannot be used with {title}, which has no settable state. Remove mode.resets, or give "
+            "the environment a `state_size` and a method `start_from(state)` that returns the observation."
+        )
+    for key, bound in (("low", resets.low), ("high", resets.high)):
+        if len(bound) != size:
+            raise ConfigError(f"mode.resets.{key}={bound} does not fit {title}. Give it {size} numbers.")
+    if any(low > high for low, high in zip(resets.low, resets.high, strict=True)):
+        raise ConfigError(f"mode.resets.low={resets.low} exceeds mode.resets.high={resets.high}. Swap those entries.")
+
+
+def _check_eval_kwargs(mode: ModeConfig, simulator: Simulator) -> None:
+    try:
+        other = specimen(simulator.config.with_kwargs(mode.eval_kwargs)).spec
+    except ConfigError as error:
+        raise ConfigError(f"With mode.eval_kwargs={mode.eval_kwargs}, {error}") from None
+    if any(getattr(other, key) != getattr(simulator.spec, key) for key in ("obs_shape", "num_actions", "action_size")):
+        raise ConfigError(
+            f"mode.eval_kwargs={mode.eval_kwargs} changes the shape of the observations or actions, so the trained "
+            "policy could not act. Remove those settings."
+        )

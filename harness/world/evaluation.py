@@ -1,0 +1,134 @@
+"""Whole episodes of a frozen policy on separate copies, which no ledger and no training stream ever sees."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from harness.config.env import EnvConfig
+from harness.errors import ConfigError
+from harness.spec import Array
+from harness.world.batch import open_batch
+from harness.world.catalog import build
+from harness.world.simulator import FAULT, LIFE_LOST, Simulator
+
+Policy = Callable[[Array], Array]
+
+
+@dataclass(frozen=True)
+class Rollouts:
+    """One run's N episodes, in the order of their seeds."""
+
+    returns: Array  # Raw. All NaN if the policy or the environment gave a non-finite value.
+    lengths: Array
+    rewards: Array  # float32, one episode after another.
+
+
+def evaluate(env: EnvConfig, kwargs: dict[str, Any] | None, seeds: list[list[int]], act: Policy) -> list[Rollouts]:
+    """Play one episode from each of [R][N] `seeds` to its end, or to `env.eval_horizon` if there is no time limit.
+
+    `act` maps observations [R, n, ...] to actions [R, n, ...]. Column j plays episodes j, j + n, ... back to back and
+    then holds zeros, so what a run is shown at each call depends on that run alone.
+    """
+    with _copies(env.with_kwargs(kwargs), len(seeds), len(seeds[0])) as simulators:
+        table = _Table(simulators, seeds)
+        while table.batch.active.any():
+            table.step(np.asarray(act(table.obs)))
+        return table.rollouts()
+
+
+def render_episode(env: EnvConfig, act: Policy, seed: int) -> list[Array]:
+    """The RGB frames of one episode, played by `act`, which maps [1, 1, ...] to [1, 1, ...]."""
+    simulator = _with_horizon(build(env, render=True))
+    try:
+        table = _Table([simulator], [[seed]])
+        frames = [simulator.render()]
+        if frames[0] is None:
+            raise ConfigError(f"{env.title} draws no frames. Give it a render() for render_mode='rgb_array'.")
+        while table.batch.active.any():
+            table.step(np.asarray(act(table.obs)))
+            frames.append(simulator.render())
+        return frames
+    finally:
+        simulator.env.close()
+
+
+def _with_horizon(simulator: Simulator) -> Simulator:
+    simulator.limit = simulator.spec.time_limit or simulator.config.eval_horizon
+    return simulator
+
+
+@lru_cache(maxsize=2)
+def _idle(settings: str) -> list[Simulator]:
+    """Copies kept for the next evaluation with these settings."""
+    return []
+
+
+@contextmanager
+def _copies(env: EnvConfig, runs: int, episodes: int) -> Iterator[list[Simulator]]:
+    pool = _idle(env.model_dump_json())
+    pool[:] = pool or [_with_horizon(build(env))]
+    count = runs * min(episodes, pool[0].eval_width)
+    pool.extend(_with_horizon(pool[0].twin()) for _ in range(count - len(pool)))
+    try:
+        yield pool[:count]
+    finally:
+        while pool and not pool[0].reusable:
+            pool.pop().env.close()
+
+
+class _Table:
+    """R × n simulators that work through R × N episodes. Both are indexed flat."""
+
+    def __init__(self, simulators: list[Simulator], seeds: list[list[int]]) -> None:
+        self._simulators, self._seeds = simulators, [int(seed) for run in seeds for seed in run]
+        runs, self._episodes = len(seeds), len(seeds[0])
+        self._width = len(simulators) // runs
+        self._playing = (np.arange(runs)[:, None] * self._episodes + np.arange(self._width)).ravel()
+        self._returns, self._failed = np.zeros(len(self._seeds)), np.zeros(runs, bool)
+        self._log: list[tuple[Array, Array]] = []  # For each step, the episodes under way and their rewards.
+        self.batch = open_batch(simulators, (runs, self._width))
+        self.obs = np.array([self._begin(slot) for slot in range(len(simulators))])
+        self.obs = self.obs.reshape(runs, self._width, *self.obs.shape[1:])
+
+    def step(self, actions: Array) -> None:
+        active = self.batch.active
+        if actions.dtype.kind == "f":
+            self._fail(np.flatnonzero(active & ~np.isfinite(actions.reshape(len(active), -1)).all(axis=1)))
+        step, events = self.batch.step(actions, np.empty(len(active)))
+        self._log.append((self._playing[active], step.reward.ravel()[active]))
+        self.obs = step.next_obs
+        obs = self.obs.reshape(len(active), *self.obs.shape[2:])
+        for slot, bits in events:
+            if bits & FAULT:
+                self._fail([slot])
+                obs[slot] = 0
+            else:
+                obs[slot] = self._simulators[slot].next_life() if bits == LIFE_LOST else self._finish(slot)
+
+    def rollouts(self) -> list[Rollouts]:
+        episode, rewards = map(np.concatenate, zip(*self._log, strict=True))
+        lengths = np.bincount(episode, minlength=len(self._seeds)).reshape(-1, self._episodes)
+        returns = np.where(self._failed[:, None], np.nan, self._returns.reshape(lengths.shape))
+        by_run = np.split(rewards[np.argsort(episode, kind="stable")], lengths.sum(axis=1).cumsum()[:-1])
+        return [Rollouts(*columns) for columns in zip(returns, lengths, by_run, strict=True)]
+
+    def _begin(self, slot: int) -> Array:
+        return self._simulators[slot].reset(self._seeds[self._playing[slot]])
+
+    def _finish(self, slot: int) -> Array | int:
+        episode = int(self._playing[slot])
+        self._returns[episode] = self._simulators[slot].episode_return
+        if episode % self._episodes + self._width >= self._episodes:
+            self.batch.active[slot] = False
+            return 0
+        self._playing[slot] += self._width
+        return self._begin(slot)
+
+    def _fail(self, slots: Any) -> None:
+        runs = np.asarray(slots) // self._width
+        self._failed[runs] = True
+        self.batch.active.reshape(-1, self._width)[runs] = False

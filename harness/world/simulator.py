@@ -1,0 +1,127 @@
+"""One copy of an environment, in the terms of a `Spec`. Subclasses know how to capture its state."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, NamedTuple
+
+import gymnasium
+import numpy as np
+
+from harness.config.env import EnvConfig
+from harness.spec import Array, Spec
+from harness.world.spaces import translate_actions, translate_observations
+
+# What a step can report, as bits.
+TERMINATED = 1
+TRUNCATED = 2
+LIFE_LOST = 4  # An ending for the agent, though not for the ledger.
+FAULT = 8  # The observation or the reward was not finite.
+OVER = TERMINATED | TRUNCATED
+NO_VALUE = TERMINATED | LIFE_LOST
+
+
+class Snapshot(NamedTuple):
+    """A moment of one environment, its random generator included. Picklable, and never changed by use."""
+
+    state: Any
+    obs: Array
+    length: int  # Steps since the episode's real start.
+    episode_return: float  # Raw, since that start.
+    over: bool = False  # The episode has ended, so there is nothing to go on from.
+
+
+class Simulator(ABC):
+    """Keeps the time limit and the episode's raw return, so that Gymnasium's wrappers are not needed."""
+
+    snapshots: ClassVar[bool] = True  # Is going back to a saved state exact and quick?
+    reusable: ClassVar[bool] = True  # Does a seeded reset erase all history?
+    eval_width: ClassVar[int] = 10  # How many episodes of one run's evaluation are played side by side.
+    packages: ClassVar[tuple[str, ...]] = ()  # What lies below Gymnasium.
+    state_size: int | None = None  # How many numbers `start_from` takes. None if it is not offered.
+
+    def __init__(self, config: EnvConfig, env: gymnasium.Env, time_limit: int | None) -> None:
+        self.config = config
+        self.env: Any = env
+        self.observations = translate_observations(env.observation_space)
+        self.actions = translate_actions(env.action_space)
+        self.spec = Spec(**self.observations.spec, **self.actions.spec, time_limit=time_limit)
+        self.limit = time_limit
+        self.length = 0
+        self.episode_return = 0.0
+        self.intact = True  # False if unpickling did not bring back the saved state.
+
+    def reset(self, seed: int | None = None) -> Array:
+        self.length, self.episode_return = 0, 0.0
+        return self.observations.convert(self.env.reset(seed=seed)[0])
+
+    def step(self, action: Any) -> tuple[Array, float, int]:
+        """The observation, the raw reward and the step's bits."""
+        obs, reward, terminated, truncated, _ = self.env.step(self.actions.convert(action))
+        reward = float(reward)
+        self.length += 1
+        bits = TERMINATED if terminated else TRUNCATED if truncated or self.length == self.limit else 0
+        if not math.isfinite(reward):
+            reward, bits = 0.0, FAULT
+        self.episode_return += reward
+        return self.observations.convert(obs), reward, bits
+
+    def as_action(self, action: Any) -> Any:
+        """One action from a caller, in the form that `step` takes."""
+        return int(action) if self.spec.num_actions else np.asarray(action, np.float32).reshape(self.spec.action_size)
+
+    def next_life(self) -> Array:
+        """What to act on after a step that reported only `LIFE_LOST`."""
+        raise NotImplementedError
+
+    def start_from(self, state: Array) -> Array:
+        """Move an episode that has just been reset to `state`, and give its observation."""
+        return self.observations.convert(self.env.get_wrapper_attr("start_from")(state))
+
+    def reseed(self, seed: int) -> None:
+        """Give the present state another random future."""
+        self.env.np_random = np.random.default_rng(seed)
+
+    def snapshot(self, obs: Array, over: bool = False) -> Snapshot:
+        return Snapshot(self.save(), obs.copy(), self.length, self.episode_return, over)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self.load(snapshot.state)
+        self.length, self.episode_return = snapshot.length, snapshot.episode_return
+
+    @abstractmethod
+    def save(self) -> Any:
+        """The environment's whole state, as a picklable value that shares nothing with it."""
+
+    @abstractmethod
+    def load(self, state: Any) -> None: ...
+
+    def witness(self) -> Array:
+        """Something read from the environment itself, to compare before saving and after loading."""
+        return np.empty(0)
+
+    def twin(self) -> "Simulator":
+        """Another copy, for episodes that each begin with a seeded reset."""
+        return _build(self.config)
+
+    def render(self) -> Array:
+        return self.env.render()
+
+    def facts(self) -> dict[str, Any]:
+        """Entries of the protocol card that differ from the general ones."""
+        return {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _resume, (self.config, self.snapshot(self.witness()))
+
+
+def _build(config: EnvConfig) -> Simulator:
+    from harness.world.catalog import build  # It imports the subclasses.
+
+    return build(config)
+
+
+def _resume(config: EnvConfig, snapshot: Snapshot) -> Simulator:
+    simulator = _build(config)
+    simulator.restore(snapshot)
+    simulator.intact &= np.array_equal(simulator.witness(), snapshot.obs, equal_nan=True)
+    return simulator
