@@ -1,0 +1,138 @@
+"""Per-environment results: what may be ranked together, and the figures of each row."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from harness.analysis import stats
+from harness.analysis.rows import Row, grouped
+from harness.analysis.runs import Run, fingerprint
+from harness.analysis.view import View
+from harness.analysis.wording import differing, flatten, seed_list, spell
+
+COLUMNS = (
+    "algo env mode search n steps rank score ci_low ci_high charged uncharged final_return best_return failures "
+    "failed_seeds missing_seeds search_share budget num_envs metric settings setting marks optimality_gap "
+    "simulator_steps cpu_seconds gpu_seconds transfer_steps median_run"
+)
+
+
+@dataclass(eq=False)
+class Contest:
+    """Rows that may be ranked together, best first: equal in environment, metric, mode and lifetime."""
+
+    rows: list[Row]
+    view: View
+    apart: str = ""  # Why they are not ranked with the environment's other rows.
+
+    @property
+    def first(self) -> Run:
+        return self.rows[0].first
+
+    @property
+    def scored(self) -> list[Row]:
+        return [row for row in self.rows if row.runs]
+
+    @property
+    def title(self) -> str:
+        first, terms = self.first, _terms(self.rows[0])
+        length = f"{terms['lifetime']:,} steps{' a trial' if first.mode == 'solve' else ''}"
+        return ", ".join(filter(None, [first.env, f"{first.mode} mode", length, spell(terms["conditions"])]))
+
+    @cached_property
+    def ranks(self) -> list[float]:
+        return stats.ranks(np.array([stats.mean(row.headline) for row in self.rows])).tolist()
+
+    @property
+    def references(self) -> dict[str, float]:
+        """The expected returns of known policies, where the scores are in the same units."""
+        if (
+            not self.scored
+            or self.view.discount != 1
+            or (self.first.metric, self.first.mode) == ("reward_rate", "proxy")
+        ):
+            return {}
+        environment = self.scored[0].runs[0].record.environment
+        return flatten({**environment.get("references", {}), "optimal": environment.get("optimal_return")})
+
+    def results(self) -> list[dict[str, Any]]:
+        optimum = self.references.get("optimal", np.nan)
+        return [
+            {**result, "rank": rank, "optimality_gap": optimum - result["score"]}
+            for result, rank in zip(map(_result, self.rows), self.ranks, strict=True)
+        ]
+
+
+def _terms(row: Row) -> dict[str, Any]:
+    """What must be equal, besides the environment. Solve mode pays for more trials in compute, not in lifetime."""
+    first, config = row.first, row.first.config
+    conditions = flatten({"mode": {"eval_kwargs": config["mode"].get("eval_kwargs")}, "data": config.get("data")})
+    return {
+        "mode": first.mode,
+        "lifetime": first.budget if first.mode == "solve" else row.steps,
+        "conditions": {} if conditions == {"data.name": "none"} else conditions,
+    }
+
+
+def make_contests(rows: list[Row], view: View) -> list[Contest]:
+    contests = []
+    for same_env in grouped(rows, lambda row: row.first.env):
+        groups = grouped(same_env, lambda row: fingerprint(_terms(row)))
+        reasons = " and ".join(differing([_terms(group[0]) for group in groups])[0])
+        for group in groups:
+            group.sort(key=lambda row: -np.nan_to_num(stats.mean(row.headline), nan=-np.inf))
+            contests.append(Contest(group, view, reasons))
+    return contests
+
+
+def marks(row: Row) -> list[str]:
+    """What a reader must know before trusting this row."""
+    found = {
+        "restarted trials": bool(row.charges) and row.first.mode == "proxy",
+        "hand search": bool(row.charges) and row.first.mode == "solve",
+        "one shared search": row.shared,
+        "task-tuned preset": row.first.config["algo"].get("task_tuned"),
+        "tuned elsewhere": any(run.transfer for run in row.runs),
+    }
+    return [mark for mark, applies in found.items() if applies]
+
+
+def reported_setting(row: Row) -> str:
+    """How the reported setting differs from the others of its hand search."""
+    others = [*(runs[0] for runs in row.settings), *(charge.runs[0] for charge in row.charges)]
+    return spell(differing([run.setting for run in (row.first, *others)])[0])
+
+
+def _result(row: Row) -> dict[str, Any]:
+    first, estimate = row.first, stats.estimate(row.headline)
+    done = {run.seed for run in row.runs}
+    absent = [run for run in row.planned if run.seed not in done]
+    return {
+        **row.identity,
+        "n": len(row.runs),
+        "steps": row.steps,
+        "score": estimate.mean,
+        "ci_low": estimate.low,
+        "ci_high": estimate.high,
+        "charged": stats.mean(row.charged),
+        "uncharged": stats.mean(row.own(lambda run: run.scores.uncharged)),
+        "final_return": stats.mean(row.own(lambda run: run.scores.final_return)),
+        "best_return": stats.mean(row.own(lambda run: run.scores.best_return)),
+        "failures": sum(run.diverged for run in row.involved),
+        "failed_seeds": seed_list(run.seed for run in absent if run.status == "failed"),
+        "missing_seeds": seed_list(run.seed for run in absent if run.status != "failed"),
+        "search_share": 1 - stats.mean(row.own(lambda run: run.steps - run.scores.search_steps)) / row.steps,
+        "budget": first.budget,
+        "num_envs": first.num_envs,
+        "metric": first.metric,
+        "settings": len({fingerprint(run.setting) for run in (first, *row.involved)}),
+        "setting": reported_setting(row),
+        "marks": ", ".join(marks(row)),
+        "simulator_steps": stats.mean(row.total(lambda run: run.record.simulator_steps)),
+        "cpu_seconds": stats.mean(row.total(lambda run: run.record.cpu_seconds)),
+        "gpu_seconds": stats.mean(row.total(lambda run: run.record.gpu_seconds)),
+        "transfer_steps": stats.mean(row.total(lambda run: run.transfer.get("steps", 0))),
+        "median_run": row.median_run.run_id if row.runs else "",
+    }

@@ -1,0 +1,178 @@
+"""One run as analysis sees it. Its config is plain data, so a study stays readable without the code that made it."""
+
+import json
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from harness.analysis import stats
+from harness.analysis.view import View
+from harness.analysis.wording import flatten
+from harness.scores import Curve, Scores, kept_window
+from harness.store.record import Ending, Episodes, Record, Segment
+from harness.store.runs import RunFolder
+
+_BOOKKEEPING = ("name", "kind", "origin", "task_tuned", "space")
+
+
+def fingerprint(*values: Any) -> str:
+    return json.dumps(values, sort_keys=True)
+
+
+@dataclass(eq=False)
+class Run:
+    """A run that was planned. It has no score unless it is a `ScoredRun`."""
+
+    folder: RunFolder
+    config: dict[str, Any]
+    code: str
+    algo: str  # Titles, as tables show them.
+    env: str
+    metric: str
+    status: str
+    error: str | None
+
+    @property
+    def run_id(self) -> str:
+        return self.folder.run_id
+
+    @property
+    def seed(self) -> int:
+        return self.config["seed"]
+
+    @property
+    def mode(self) -> str:
+        return self.config["mode"]["name"]
+
+    @property
+    def num_envs(self) -> int:
+        return self.config["mode"]["num_envs"]
+
+    @property
+    def search(self) -> str:
+        return self.config["search"]["name"]
+
+    @property
+    def budget(self) -> int:
+        """What makes one run of a hand search a pilot for another."""
+        return self.config["budget"]["steps"]
+
+    @property
+    def hyperparameters(self) -> dict[str, Any]:
+        return {key: value for key, value in self.config["algo"].items() if key not in _BOOKKEEPING}
+
+    @property
+    def space(self) -> dict[str, Any]:
+        """What this run's search explored."""
+        return {} if self.search == "none" else self.config["search"].get("space") or self.config["algo"]["space"]
+
+    @cached_property
+    def setting(self) -> dict[str, Any]:
+        """What a hand search may vary, under the keys that users type."""
+        search = {} if self.search == "none" else {**self.config["search"], "space": self.space}
+        return flatten({"algo": self.hyperparameters, "search": search})
+
+    @cached_property
+    def problem(self) -> dict[str, Any]:
+        """The environment's definition, whichever preset it was reached through."""
+        return flatten({key: value for key, value in self.config["env"].items() if key != "name"})
+
+    @cached_property
+    def conditions(self) -> dict[str, Any]:
+        """What else gives a run a row of its own, besides its label, search and budget."""
+        config = self.config
+        return flatten({"algo": config["algo"]["name"], "mode": config["mode"], "data": config.get("data")})
+
+    @property
+    def family(self) -> str:
+        """Equal for the runs of one hand search."""
+        config = self.config
+        agent = config["algo"]["name"], config.get("label"), self.search
+        return fingerprint(agent, self.problem, config.get("data"), config["mode"].get("resets"))
+
+    @property
+    def arm(self) -> str:
+        """Equal for the runs of one hand search that share a row."""
+        return fingerprint(self.conditions, self.config["budget"])
+
+
+@dataclass(eq=False)
+class ScoredRun(Run):
+    record: Record  # Less its episodes, which `curve` and the fields below sum up.
+    curve: Curve
+    scores: Scores
+    episodes: int  # Finished ones.
+    by_metric: dict[str, float]  # The whole run's score under each metric.
+    worst_episode: float
+    tail_share: float  # Of the steps, in episodes that never finished.
+
+    @property
+    def steps(self) -> int:
+        return self.record.steps
+
+    @property
+    def kept(self) -> tuple[int, int]:
+        return kept_window(self.record, self.mode)
+
+    @property
+    def kept_segment(self) -> Segment:
+        """The one that starts where the kept steps do."""
+        return next((s for s in self.record.segments if s.start >= self.kept[0]), self.record.segments[-1])
+
+    @property
+    def diverged(self) -> int:
+        return sum(segment.status == "diverged" for segment in self.record.segments)
+
+    @property
+    def transfer(self) -> dict[str, Any]:
+        """The search on other environments, if there was one: a cost shown beside the score, never in it."""
+        return self.record.transfer or {}
+
+    @property
+    def merit(self) -> float:
+        """What a setting is chosen on. Test episodes never take part."""
+        score = self.kept_segment.score if self.mode == "solve" else self.scores.charged
+        return -np.inf if score is None or np.isnan(score) else score
+
+
+def read_run(folder: RunFolder, view: View) -> Run:
+    plan = folder.read_plan()
+    config, titles = plan["config"], plan["titles"]
+    metric = view.metric or config["env"]["metric"]
+    run = Run(folder, config, plan["code"], titles["algo"], titles["env"], metric, "pending", None)
+    if not folder.finished:
+        return run
+    record = folder.read()
+    run.status, run.error = record.status, record.error
+    return _score(run, record, view) if record.status == "done" else run
+
+
+def _score(run: Run, record: Record, view: View) -> ScoredRun:
+    record = view.discounted(record, run.folder, run.num_envs)
+    curve = view.curve(record, run.folder, run.metric, run.num_envs)
+    episodes = record.episodes
+    returns = episodes.episode_return[episodes.ending <= Ending.TRUNCATED].astype(float)
+    weighted = curve if run.metric == "episode_return" else Curve.of_episodes(episodes, run.num_envs)
+    return ScoredRun(
+        **vars(run),
+        record=replace(record, episodes=Episodes(*np.empty((5, 0)))),
+        curve=_compact(curve),
+        scores=view.score(record, curve, run.mode),
+        episodes=len(returns),
+        by_metric={
+            "episode_return": float(weighted.mean(0, record.steps)),
+            "reward_rate": float(record.bins["reward"].sum(dtype=float) / record.steps),
+            "episode_mean": stats.mean(returns),
+        },
+        worst_episode=float(returns.min()) if len(returns) else np.nan,
+        tail_share=float(episodes.length[episodes.ending == Ending.UNFINISHED].sum() / record.steps),
+    )
+
+
+def _compact(curve: Curve) -> Curve:
+    """The same curve without repeated knots, and in floats, which `np.interp` would otherwise make at every call."""
+    last = np.append(curve.knots[1:] != curve.knots[:-1], True)
+    knots, scored = curve.knots[last].astype(float), curve.scored_steps[last].astype(float)
+    return Curve(knots, curve.total[last], knots if np.array_equal(knots, scored) else scored)

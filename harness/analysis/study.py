@@ -1,0 +1,176 @@
+"""`harness.load`: a study as pandas tables."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from harness.analysis import compare, measures, results
+from harness.analysis.aggregate import Suite, make_suites
+from harness.analysis.results import Contest, make_contests
+from harness.analysis.rows import make_rows
+from harness.analysis.runs import Run, ScoredRun, read_run
+from harness.analysis.view import View
+from harness.spec import Array
+from harness.store.record import Ending
+from harness.store.study import StudyFolder
+
+_ROW = "algo env mode search steps"
+
+
+def load(
+    study: Path | str | None = None,
+    *,
+    metric: str | None = None,
+    window: tuple[float, float] = (0.0, 1.0),
+    discount: float = 1.0,
+) -> "Study":
+    """Read the study in a folder, by default the latest under `studies/`.
+
+    Scores are as the runs declared them, unless `metric` (`episode_return`, `reward_rate` or `episode_mean`),
+    `window` (fractions of each run, such as `(0.5, 1)`) or `discount` asks for others.
+    """
+    return Study(StudyFolder.open(study), View(metric, window, discount))
+
+
+class Study:
+    """A study as it stood when it was loaded. `docs/reports.md` describes every column."""
+
+    def __init__(self, folder: StudyFolder, view: View) -> None:
+        self.folder = folder
+        self.name = folder.path.resolve().name
+        self.view = view
+        self.planned: list[Run] = [read_run(run, view) for run in folder.runs()]
+        self.done = [run for run in self.planned if isinstance(run, ScoredRun)]
+        self.contests = make_contests(make_rows(self.planned), view)
+
+    def __repr__(self) -> str:
+        return f"<Study {self.folder.path}: {len(self.done)} of {len(self.planned)} runs done>"
+
+    @cached_property
+    def suites(self) -> list[Suite]:
+        return make_suites(self.contests)
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        """Every planned run with its own scores, before any charge for a search by hand, then its settings."""
+        columns = (
+            "run_id algo env mode search seed status steps charged uncharged final_return best_return search_steps "
+            "failures budget num_envs updates cpu_seconds gpu_seconds simulator_steps transfer_steps error code"
+        )
+        return _frame(map(_run_entry, self.planned), columns)
+
+    @cached_property
+    def segments(self) -> pd.DataFrame:
+        """`score` is what the tuner saw; `charged` is the mean that the segment adds to its run's score."""
+        entries = (
+            {"run_id": run.run_id, **vars(s), "charged": float(run.curve.mean(s.start, s.start + s.steps))}
+            for run in self.done
+            for s in run.record.segments
+        )
+        columns = "run_id purpose start steps score status params trial won diverged_at reward charged"
+        return _frame(entries, columns).astype({"score": float})
+
+    @cached_property
+    def episodes(self) -> pd.DataFrame:
+        """Every finished episode, with its raw, undiscounted return."""
+
+        def finished(run: ScoredRun) -> dict[str, Array]:
+            table = run.folder.read_table("episodes")
+            ending = table.pop("ending")
+            table["truncated"] = ending == Ending.TRUNCATED
+            return {name: column[ending <= Ending.TRUNCATED] for name, column in table.items()}
+
+        return self._stacked(finished, "end_step length episode_return copy truncated")
+
+    @cached_property
+    def bins(self) -> pd.DataFrame:
+        """Reward, compute and the learner's own metrics, about 200 times a lifetime or trial."""
+        return self._stacked(lambda run: run.record.bins, "end_step reward cpu_seconds updates")
+
+    @cached_property
+    def evaluations(self) -> pd.DataFrame:
+        """Solve mode: frozen policies on separate copies."""
+        entries = (
+            {"run_id": run.run_id, **vars(each), "mean_return": np.mean(each.returns)}
+            for run in self.done
+            for each in run.record.evaluations
+        )
+        return _frame(entries, "run_id purpose trial step mean_return returns lengths cpu_seconds")
+
+    def results(self) -> pd.DataFrame:
+        """One row for each agent and problem. `score`, which the interval is of, is `charged` or `best_return`."""
+        return self._each(Contest.results, results.COLUMNS)
+
+    def seeds(self) -> pd.DataFrame:
+        """The value of each seed behind `results()`, with any charge for a search by hand."""
+        entries = (
+            {**row.identity, "steps": row.steps, "seed": run.seed, "score": score, "run_id": run.run_id}
+            for contest in self.contests
+            for row in contest.rows
+            for run, score in zip(row.runs, row.headline, strict=True)
+        )
+        return _frame(entries, f"{_ROW} seed score run_id")
+
+    def differences(self) -> pd.DataFrame:
+        """Between comparable rows, paired by seed and Holm-corrected."""
+        return self._each(compare.differences, f"{_ROW} other_algo other_search paired n difference ci_low ci_high")
+
+    def break_even(self) -> pd.DataFrame:
+        """The step from which tuning has paid for itself, or NaN if it never did."""
+        return self._each(compare.break_evens, f"{_ROW} search_steps break_even")
+
+    def measures(self, target: float | None = None) -> pd.DataFrame:
+        """Steps to reach the online score `target`, compute per step, and stability."""
+        return self._each(lambda contest: measures.measures(contest, target), _ROW)
+
+    def by_metric(self) -> pd.DataFrame:
+        """Proxy mode: the charged score and rank under each of the three metrics."""
+        return self._each(compare.by_metric, _ROW)
+
+    def by_length(self) -> pd.DataFrame:
+        """The score and rank had the runs been stopped early."""
+        return self._each(compare.by_length, _ROW)
+
+    def aggregates(self) -> pd.DataFrame:
+        """Across environments: mean, IQM, and the range of ranks over halves of the environments."""
+        return _frame((each for suite in self.suites for each in suite.aggregates()), "mode agent envs mean iqm")
+
+    def improvements(self) -> pd.DataFrame:
+        """Across environments: the probability that a run of one agent beats a run of another."""
+        return _frame((each for suite in self.suites for each in suite.improvements()), "mode agent other_agent")
+
+    def _each(self, table: Callable[[Contest], list[dict[str, Any]]], columns: str) -> pd.DataFrame:
+        return _frame((entry for contest in self.contests for entry in table(contest)), columns)
+
+    def _stacked(self, read: Callable[[ScoredRun], dict[str, Array]], columns: str) -> pd.DataFrame:
+        tables = [read(run) for run in self.done]
+        if not tables:
+            return _frame([], f"run_id {columns}")
+        sizes = [len(table["end_step"]) for table in tables]
+        codes = np.repeat(np.arange(len(tables), dtype=np.int32), sizes)
+        stacked: dict[str, Any] = {"run_id": pd.Categorical.from_codes(codes, pd.Index(r.run_id for r in self.done))}
+        for name in dict.fromkeys([*columns.split(), *(name for table in tables for name in table)]):
+            parts = zip(tables, sizes, strict=True)
+            stacked[name] = np.concatenate([t[name] if name in t else np.full(size, np.nan) for t, size in parts])
+        return pd.DataFrame(stacked, copy=False)
+
+
+def _frame(entries: Iterable[dict[str, Any]], columns: str) -> pd.DataFrame:
+    """A table that starts with `columns`, even when it is empty."""
+    frame = pd.DataFrame(list(entries))
+    return frame.reindex(columns=list(dict.fromkeys([*columns.split(), *frame.columns])))
+
+
+def _run_entry(run: Run) -> dict[str, Any]:
+    names = ("run_id", "algo", "env", "mode", "search", "seed", "status", "budget", "num_envs", "error", "code")
+    entry = {name: getattr(run, name) for name in names} | run.setting
+    if isinstance(run, ScoredRun):
+        costs = ("steps", "updates", "cpu_seconds", "gpu_seconds", "simulator_steps")
+        entry |= {name: getattr(run.record, name) for name in costs} | asdict(run.scores)
+        entry |= {"failures": run.diverged, "transfer_steps": run.transfer.get("steps", 0)}
+    return entry
