@@ -1,10 +1,11 @@
-"""Writing a file so that readers see all of it or none of it."""
+"""Writing a file so that readers see all of it or none of it, and locks that end with their process."""
 
+import fcntl
 import json
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -27,10 +28,7 @@ def atomic(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
-        raise StudyError(
-            f"Cannot write {path}: {error.strerror or error}. Finished runs are intact. "
-            "Free some space or choose another study=, then run the same command again."
-        ) from error
+        raise unwritable(path, error) from error
 
 
 def write_json(path: Path, value: Any, *, durable: bool = True) -> None:
@@ -50,3 +48,39 @@ def damaged(path: Path, error: Exception) -> StudyError:
         f"Cannot read {path}: {error}. If it is damaged, restore it from a copy, "
         f"or delete {path.parent} and run the same command again."
     )
+
+
+def unwritable(path: Path, error: OSError) -> StudyError:
+    return StudyError(
+        f"Cannot write {path}: {error.strerror or error}. Finished runs are intact. "
+        "Free some space or choose another study=, then run the same command again."
+    )
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Wait for the lock at `path` and hold it. The kernel drops it however the process ends."""
+    with ExitStack() as stack:
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            file = stack.enter_context(path.open("ab"))
+        except OSError as error:
+            raise unwritable(path, error) from error
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX)
+        except OSError as error:
+            raise StudyError(
+                f"Cannot lock {path}: {error.strerror}. Choose a study= on a file system that has file locks."
+            ) from error
+        yield
+
+
+def is_locked(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
+    return False

@@ -1,12 +1,13 @@
 """A study's folder, which holds everything that its runs write."""
 
 import secrets
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from harness.errors import StudyError
-from harness.store.files import read_json, write_json
+from harness.store.files import locked, read_json, write_json
 from harness.store.runs import RunFolder
 
 FORMAT = 1
@@ -20,9 +21,11 @@ class StudyFolder:
 
     @classmethod
     def create(cls, path: Path) -> Self:
-        """Open the study at `path`, starting it if it is new."""
-        if not (path / "study.json").exists():
-            write_json(path / "study.json", {"format": FORMAT, "token": secrets.token_hex(4)})
+        """Open the study at `path`, starting it if it is new. It becomes the latest."""
+        with locked(path / ".lock"):
+            if not (path / "study.json").exists():
+                write_json(path / "study.json", {"format": FORMAT, "token": secrets.token_hex(4)})
+            (path / "study.json").touch()
         return cls.open(path)
 
     @classmethod
@@ -35,6 +38,17 @@ class StudyFolder:
         if header["format"] > FORMAT:
             raise StudyError(f"{path} has format {header['format']}; this version reads up to {FORMAT}. Upgrade it.")
         return cls(path, header["token"])
+
+    def lock(self) -> AbstractContextManager[None]:
+        """Held by a launch while it decides which runs are its to do."""
+        return locked(self.path / ".lock")
+
+    def write_tracker(self, settings: dict[str, Any]) -> None:
+        write_json(self.path / "tracker.json", settings)
+
+    def read_tracker(self) -> dict[str, Any]:
+        path = self.path / "tracker.json"
+        return read_json(path) if path.exists() else {}
 
     def run(self, run_id: str) -> RunFolder:
         return RunFolder(self.path / "runs" / run_id)

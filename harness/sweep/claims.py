@@ -1,0 +1,104 @@
+"""Deciding which of a plan's runs are left to do, and putting them in a launch's name."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from harness.config.run import parse_run
+from harness.errors import StudyError
+from harness.store.packs import Claim, Owner, PackFolder
+from harness.store.runs import RunFolder
+from harness.store.study import StudyFolder
+from harness.sweep.code import describe
+from harness.sweep.packing import Job, Pack, PlannedRun, make_jobs
+from harness.sweep.plan import Plan
+from harness.sweep.status import Survey
+
+
+@dataclass(frozen=True)
+class Work:
+    jobs: list[Job]
+    resumed: dict[str, PackFolder]  # By first run, the packs that go on from a checkpoint.
+    finished: int
+    elsewhere: int  # Queued or running for another command.
+
+    @property
+    def packs(self) -> list[Pack]:
+        return [pack for job in self.jobs for pack in job.packs]
+
+
+def find_work(plan: Plan, found: Survey) -> Work:
+    _check_code(plan, found)
+    planned = {run.config.run_id: run for run in plan.runs}
+    finished = found.finished & planned.keys()
+    elsewhere = {name for name, standing in found.runs.items() if standing.in_hand} & planned.keys()
+    left = {name: run for name, run in planned.items() if name not in finished and name not in elsewhere}
+    resumed, packs = {}, []
+    for folder, standing in found.packs.items():
+        claim = found.claims[folder]
+        asked = next((left[name] for name in claim.runs if name in left), None)
+        if asked is None or not folder.checkpoint.exists() or claim.code != asked.code:
+            continue
+        if not found.planned.issuperset(claim.runs):
+            continue  # One of its runs has been deleted.
+        if standing.status == "failed" and len(claim.runs) > (asked.launcher.pack_size or len(claim.runs)):
+            continue  # Smaller packs are the way past one that runs out of memory, or whose one run raises.
+        resumed[claim.runs[0]] = folder
+        packs.append([left.pop(name) if name in left else _pack_mate(plan, name, asked) for name in claim.runs])
+    return Work(make_jobs(list(left.values()), packs), resumed, len(finished), len(elsewhere))
+
+
+def release(work: Work, found: Survey) -> None:
+    """Take the runs out of the dead packs that will not go on."""
+    taken = {run.config.run_id for pack in work.packs for run in pack}
+    for folder in found.packs.keys() - set(work.resumed.values()):
+        claim = found.claims[folder]
+        rest = [name for name in claim.runs if name not in taken]
+        if not rest:
+            folder.remove()
+        elif rest != claim.runs:
+            folder.checkpoint.unlink(missing_ok=True)
+            folder.write_claim(replace(claim, runs=rest))
+
+
+def claim(study: StudyFolder, work: Work, owner: Owner, jobs: list[Job]) -> list[list[PackFolder]]:
+    """The folders of each job's packs. Call it under the study's lock, after `release`."""
+    owner.write(study.path)
+    return [[_claim_pack(study, work, pack, owner, index) for pack in job.packs] for index, job in enumerate(jobs)]
+
+
+def _claim_pack(study: StudyFolder, work: Work, pack: Pack, owner: Owner, job: int) -> PackFolder:
+    names = [run.config.run_id for run in pack]
+    for name, run in zip(names, pack, strict=True):
+        if not study.run(name).finished:
+            study.run(name).write_plan(run.config, describe(run.code))
+    folder = work.resumed.get(names[0]) or PackFolder.new(study.path)
+    folder.write_claim(Claim(names, pack[0].code, owner.name, job))
+    return folder
+
+
+def _pack_mate(plan: Plan, name: str, like: PlannedRun) -> PlannedRun:
+    """A run that this command did not ask for, but that shares a checkpoint with one that it did."""
+    return like._replace(config=parse_run(RunFolder(plan.study / "runs" / name).read_plan()["config"]))
+
+
+def _check_code(plan: Plan, found: Survey) -> None:
+    """Packs that died with nothing to show do not count, so mending a bug needs no new study."""
+    others: Counter[str] = Counter()
+    for folder, claim in found.claims.items():
+        changed = {name: old for name, old in claim.code.items() if plan.code.used.get(name, old) != old}
+        if changed:
+            kept = folder not in found.packs or found.packs[folder].in_hand or folder.checkpoint.exists()
+            others[describe(changed)] += len(claim.runs) if kept else len(found.finished.intersection(claim.runs))
+    if not others.total():
+        return
+    made = ", ".join(f"{count} by {code}" for code, count in others.items() if count)
+    problem = f"{plan.study} holds runs made by other code ({made}); this is {describe(plan.code.used)}."
+    if not plan.launch.mix_code:
+        raise StudyError(
+            f"{problem} The ways on:\n"
+            "  - start afresh, with another study=;\n"
+            "  - go back to that code (that of SLURM jobs is kept in the study's code/ folder);\n"
+            "  - if the change cannot affect results, add mix_code=true. Finished runs are then kept, unfinished "
+            "ones start again, and each run records its version."
+        )
+    print(f"{problem} Going on, as mix_code=true.")

@@ -1,0 +1,130 @@
+"""Which code a run uses, ours and the user's: its version, and a frozen copy for queued jobs."""
+
+import ast
+import hashlib
+import importlib.util
+import re
+import secrets
+import shutil
+import sys
+import sysconfig
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from harness.store.files import unwritable
+
+_OURS = Path(__file__).parents[1]
+# These read results or arrange work, and cannot change an episode.
+_NOT_IN_RESULTS = {"analysis", "check", "check.py", "cli.py", "__main__.py", "sweep", "tracking"}
+# Python puts a script's folder first on the path, so this one runs the copy that it lies in.
+_START_JOB = "from harness.sweep.job import main\n\nmain()\n"
+_TARGET = re.compile(r"""["']([A-Za-z_]\w*)[\w.]*:[A-Za-z_]""")  # "module:Name", in a config or in source.
+
+
+class Code:
+    def __init__(self) -> None:
+        self.used: dict[str, str] = {}  # The version of each top-level package or module seen so far.
+        self._places = cache(_user_places)
+        self._imports = cache(self._imported_by)
+
+    def versions(self, config_json: str) -> dict[str, str]:
+        """Of the harness, the user's modules that a config names, and those of theirs that they import."""
+        names, queue = {"harness"}, _TARGET.findall(config_json)
+        while queue:
+            if (name := queue.pop()) not in names and self._places(name):
+                names.add(name)
+                queue += self._imports(name)
+        for name in names - self.used.keys():
+            self.used[name] = _digest(
+                (relative, file) for relative, file in self._sources(name) if _in_results(name, relative)
+            )
+        return {name: self.used[name] for name in sorted(names)}
+
+    def frozen_folder(self, study: Path) -> Path:
+        return study / "code" / _digest(pair for name in sorted(self.used) for pair in self._sources(name))
+
+    def freeze(self, study: Path) -> None:
+        """Copy the source into the study. Whatever lies beside the user's is linked, so that they find their data."""
+        folder = self.frozen_folder(study)
+        if folder.exists():
+            return
+        partial = folder.with_name(f".{secrets.token_hex(4)}.partial")
+        try:
+            sources = [pair for name in self.used for pair in self._sources(name)]
+            for relative, file in sources:
+                (partial / relative).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file, partial / relative)
+            for relative, source in {r.parent: f.parent for r, f in sources if r.parts[0] != "harness"}.items():
+                _link_data(source, partial / relative, study)
+            (partial / "start_job.py").write_text(_START_JOB)
+            partial.rename(folder)
+        except OSError as error:
+            shutil.rmtree(partial, ignore_errors=True)
+            raise unwritable(folder, error) from error
+
+    def _sources(self, name: str) -> list[tuple[Path, Path]]:
+        """Each file's path from the import root, and its real one."""
+        places = [_OURS] if name == "harness" else self._places(name)
+        files = [(place, file) for place in places for file in (place.rglob("*.py") if place.is_dir() else [place])]
+        return sorted((file.relative_to(place.parent), file) for place, file in files if file.is_file())
+
+    def _imported_by(self, name: str) -> list[str]:
+        names = []
+        for relative, file in self._sources(name):
+            if _in_results(name, relative):
+                names += _top_level_imports(file)
+        return names
+
+
+def describe(versions: dict[str, str]) -> str:
+    return " ".join(f"{name}@{version}" for name, version in versions.items())
+
+
+def _in_results(name: str, relative: Path) -> bool:
+    if name == "harness":
+        return relative.parts[1] not in _NOT_IN_RESULTS
+    return not {"docs", "tests"} & set(relative.parts[1:])
+
+
+def _user_places(name: str) -> list[Path]:
+    """Where a top-level name lives, unless it is part of Python or an installed package."""
+    if name in sys.stdlib_module_names or name == "__main__" or (spec := importlib.util.find_spec(name)) is None:
+        return []
+    places = [Path(place) for place in spec.submodule_search_locations or [spec.origin or ""]]
+    installed = sysconfig.get_path("stdlib")
+    return [
+        place.absolute()
+        for place in places
+        if place.name
+        and place.exists()
+        and not place.is_relative_to(installed)
+        and not {"site-packages", "dist-packages"} & set(place.parts)
+    ]
+
+
+def _top_level_imports(file: Path) -> list[str]:
+    """Those inside functions too, and the modules of "module:Name" strings such as Gymnasium's entry points."""
+    try:
+        nodes = list(ast.walk(ast.parse(file.read_bytes())))
+    except (SyntaxError, ValueError):  # Nothing can import it, so it brings in nothing.
+        return []
+    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    names += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module and not node.level]
+    strings = [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+    return [name.partition(".")[0] for name in names] + _TARGET.findall(repr(strings))
+
+
+def _link_data(source: Path, frozen: Path, study: Path) -> None:
+    for entry in source.iterdir():
+        link = frozen / entry.name
+        skipped = entry.name.startswith((".", "__pycache__")) or entry.suffix == ".py"
+        if not skipped and not link.exists() and not study.resolve().is_relative_to(entry.resolve()):
+            link.symlink_to(entry)
+
+
+def _digest(sources: Iterable[tuple[Path, Path]]) -> str:
+    digest = hashlib.sha256()
+    for relative, file in sources:
+        digest.update(bytes(relative) + hashlib.sha256(file.read_bytes()).digest())
+    return digest.hexdigest()[:10]

@@ -1,0 +1,153 @@
+"""Carrying out a plan: claim what is missing, run or submit it, and say how it ended."""
+
+import os
+import secrets
+import shlex
+import signal
+import socket
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+from harness.store.files import locked
+from harness.store.packs import Owner, PackFolder, State
+from harness.store.study import StudyFolder
+from harness.sweep import display, signals
+from harness.sweep.claims import Work, claim, find_work, release
+from harness.sweep.display import count
+from harness.sweep.mirroring import Mirror
+from harness.sweep.packing import Job
+from harness.sweep.plan import Plan, check_writable
+from harness.sweep.pool import Pool
+from harness.sweep.preview import headline, preview
+from harness.sweep.status import Standing, survey
+
+
+def execute(plan: Plan) -> int:
+    if not plan.launch.dry_run:
+        check_writable(plan.study)
+    if plan.launch.dry_run or not (plan.study / "study.json").exists():
+        work = find_work(plan, survey(plan.study, causes=False))  # Refuses what does not fit in memory.
+        if plan.launch.dry_run:
+            print(preview(plan, work))
+            return 0
+        if plan.launch.launcher.name == "slurm":
+            from harness.sweep import slurm
+
+            slurm.check(plan, slurm.make_arrays(work.jobs))
+    study = StudyFolder.create(plan.study)
+    return _run_on_slurm(plan, study) if plan.launch.launcher.name == "slurm" else _run_here(plan, study)
+
+
+def _take_work(plan: Plan, study: StudyFolder) -> Work:
+    found = survey(study.path, causes=False)
+    work = find_work(plan, found)
+    release(work, found)
+    if plan.launch.tracker.name != "none":
+        study.write_tracker(plan.launch.tracker.model_dump())
+    print(headline(plan, work), flush=True)
+    return work
+
+
+def _run_on_slurm(plan: Plan, study: StudyFolder) -> int:
+    from harness.sweep import slurm
+
+    with study.lock():
+        work = _take_work(plan, study)
+        arrays = slurm.make_arrays(work.jobs)
+        for array, number in zip(arrays, slurm.submit(plan, study, work, arrays), strict=True):
+            print(f"Submitted array {number}: {count(len(array.jobs), 'job')}.", flush=True)
+    if not plan.launch.launcher.wait and (work.jobs or work.elsewhere):
+        print(f"Follow it with: harness status {shlex.quote(str(plan.study))}")
+        return 0
+    _follow(plan)
+    mirror = Mirror(study.path, plan.launch.tracker, study.path / "launches" / "wandb.log")
+    if work.jobs:
+        mirror.log_results()
+    mirror.close([])
+    return _conclude(plan, {})
+
+
+def _run_here(plan: Plan, study: StudyFolder) -> int:
+    owner = Owner(f"local-{secrets.token_hex(6)}", "local", socket.gethostname(), os.getpid())
+    mirror = Mirror(study.path, plan.launch.tracker, owner.folder(study.path) / "wandb.log")
+    crashes: dict[str, Standing] = {}
+    received: list[signal.Signals] = []
+    with ExitStack() as held:
+        with study.lock():
+            work = _take_work(plan, study)
+            if work.jobs:
+                held.enter_context(locked(owner.lock(study.path)))
+                packs = claim(study, work, owner, work.jobs)[0]
+        if work.jobs:
+            received = held.enter_context(signals.noted())
+            crashes = _supervise(plan, owner, work.jobs[0], packs, mirror, received)
+            if not received:
+                mirror.log_results()
+            mirror.close(received)
+    if received:
+        print(f"Stopped and saved: {display.tally(_standings(plan))}. The same command goes on.", file=sys.stderr)
+        return 128 + received[0]
+    if work.elsewhere and plan.launch.launcher.wait:
+        _follow(plan)
+    return _conclude(plan, crashes)
+
+
+def _supervise(
+    plan: Plan, owner: Owner, job: Job, folders: list[PackFolder], mirror: Mirror, received: list[signal.Signals]
+) -> dict[str, Standing]:
+    """The runs whose packs crashed, which a full disk could not say."""
+    packs = dict(zip(folders, job.packs, strict=True))
+    steps = {folder: sum(run.config.planned_steps for run in pack) for folder, pack in packs.items()}
+    total, runs = sum(steps.values()), sum(map(len, job.packs))
+    fractions: dict[PackFolder, float] = {}
+    crashes, taken, ended = {}, 0.0, 0
+
+    with display.progress() as show:
+
+        def watch(folder: PackFolder, state: State) -> None:
+            nonlocal taken, ended
+            mirror.follow(folder)
+            taken += (state.progress - fractions.get(folder, 0.0)) * steps[folder]
+            fractions[folder] = state.progress
+            ended += len(packs[folder]) if state.phase in ("finished", "crashed") else 0
+            if state.phase == "crashed":
+                standing = Standing("failed", state.progress, state.cause, folder.log)
+                crashes.update({run.config.run_id: standing for run in packs[folder]})
+                print(f"A pack failed, and the others go on: {state.cause}", file=sys.stderr)
+            show(taken / total, f"{taken:,.0f} of {total:,} steps, {ended:,} of {count(runs, 'run')} ended")
+
+        tracked = plan.launch.tracker.name != "none"
+        Pool(owner.name, job.workers, job.launcher.checkpoint_seconds, tracked).run(folders, received, watch)
+    return crashes
+
+
+def _standings(plan: Plan, *, causes: bool = False) -> dict[str, Standing]:
+    found = survey(plan.study, causes=causes).runs
+    return {name: found.get(name, Standing("lost")) for name in (run.config.run_id for run in plan.runs)}
+
+
+def _follow(plan: Plan) -> None:
+    """Wait for the runs that are queued or in other hands. Ctrl-C leaves them going."""
+    pause = 0.5
+    with display.progress() as show:
+        while (runs := _standings(plan)) and any(standing.in_hand for standing in runs.values()):
+            show(sum(standing.progress for standing in runs.values()) / len(runs), display.tally(runs))
+            time.sleep(pause := min(pause * 1.1, 30))  # A cluster's controller is shared by everyone.
+
+
+def _conclude(plan: Plan, crashes: dict[str, Standing]) -> int:
+    runs = _standings(plan, causes=True)
+    runs |= {name: standing for name, standing in crashes.items() if runs[name].status == "lost"} if crashes else {}
+    if any(standing.status == "done" for standing in runs.values()):
+        _print_results(plan.study)
+    if details := display.not_done(runs):
+        print(f"{details}\n{plan.study}: {display.tally(runs)}.", file=sys.stderr)
+    return int(any(standing.status in ("failed", "lost") for standing in runs.values()))
+
+
+def _print_results(study: Path) -> None:
+    from harness.analysis.commands import print_results
+
+    print_results(study)

@@ -1,0 +1,67 @@
+"""Inside a SLURM job: run its packs, and requeue it when time runs out or it is preempted."""
+
+import os
+import re
+import signal
+import sys
+import time
+from pathlib import Path
+
+from harness.sweep import signals
+
+
+def main() -> None:
+    with signals.noted() as received:  # Before the slower imports: an early warning must not kill the job.
+        code = _run(Path(sys.argv[1]), sys.argv[2], int(os.environ["SLURM_ARRAY_TASK_ID"]), received)
+    sys.exit(code)
+
+
+def _run(study: Path, owner: str, index: int, received: list[signal.Signals]) -> int:
+    from harness.config.launch import SlurmConfig, TrackerConfig
+    from harness.store.files import read_json
+    from harness.store.packs import PackFolder, State
+    from harness.sweep.mirroring import Mirror
+    from harness.sweep.pool import Pool
+
+    launch = study / "launches" / owner
+    orders = read_json(launch / "jobs.json")
+    launcher, tracker = SlurmConfig.parse(orders["launcher"]), TrackerConfig.parse(orders["tracker"])
+    sys.path.append(orders["folder"])
+    packs = [PackFolder(study / "packs" / name) for name in orders["jobs"][index]]
+    states = {pack: pack.read_state() for pack in packs if pack.read_claim()}
+    left = [pack for pack, state in states.items() if state is None or state.phase != "finished"]
+    mirror = Mirror(study, tracker, launch / f"{index}-wandb.log")
+    ended: dict[PackFolder, State] = {}
+
+    def watch(pack: PackFolder, state: State) -> None:
+        mirror.follow(pack)
+        if state.phase != "running":
+            ended[pack] = state
+            print(f"{time.ctime()}: {state.phase} at {state.progress:.0%}; see {pack.log}. {state.cause}")
+
+    Pool(owner, len(left), launcher.checkpoint_seconds, tracker.name != "none").run(left, received, watch)
+    mirror.close(received)
+    if any(pack not in ended or ended[pack].phase == "stopped" for pack in left):
+        _requeue(received, launcher.max_requeues)
+        return 1
+    return int(any(state.phase == "crashed" or state.failures for state in ended.values()))
+
+
+def _requeue(received: list[signal.Signals], most: int) -> None:
+    """TERM also comes from `scancel`, which is final, and from SLURM's own requeue, which needs no second."""
+    from harness.sweep.scheduler import SlurmError, call
+
+    job = f"{os.environ['SLURM_ARRAY_JOB_ID']}_{os.environ['SLURM_ARRAY_TASK_ID']}"
+    if int(os.environ.get("SLURM_RESTART_COUNT", "0")) >= most:
+        print(f"Not requeued: launcher.max_requeues={most}. The same command goes on from the checkpoint.")
+        return
+    try:
+        shown = call("scontrol", "show", "job", job)
+        print(received, shown)
+        forced_out = re.search(r"Reason=TimeLimit|JobState=(TIMEOUT|PREEMPTED)|PreemptTime=\d", shown)
+        if forced_out or (signal.SIGTERM not in received and "JobState=RUNNING" in shown):
+            print(f"{time.ctime()}: requeueing {job}.")
+            with signals.deferred():  # Or the TERM that the requeue brings could kill scontrol itself.
+                call("scontrol", "requeue", job)
+    except SlurmError as error:
+        print(f"Not requeued: {error}. The same command goes on from the checkpoint.")

@@ -1,0 +1,131 @@
+"""Every run of a sweep, checked before anything starts or is written."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness.config.fit import check_fit, memory_bytes
+from harness.config.launch import LaunchConfig, parse_launch
+from harness.config.run import RunConfig, parse_run
+from harness.config.schema import suggest
+from harness.errors import ConfigError, StudyError
+from harness.imports import locate
+from harness.spec import Spec
+from harness.store.study import DEFAULT_ROOT
+from harness.sweep.code import Code
+from harness.sweep.compose import Sweep
+from harness.sweep.packing import PlannedRun, step_seconds
+from harness.world import check_env
+
+_WHOLE_SWEEP = ("study", "dry_run", "mix_code", "tracker")
+
+
+@dataclass(frozen=True)
+class Plan:
+    runs: list[PlannedRun]
+    launch: LaunchConfig  # The first run's. Only the resources of SLURM jobs may differ between runs.
+    code: Code
+    study: Path
+
+
+def make_plan(sweep: Sweep) -> Plan:
+    code = Code()
+    runs: dict[str, PlannedRun] = {}
+    launches: dict[str, LaunchConfig] = {}
+    firsts: dict[str, PlannedRun] = {}  # One run of each setting, whose checks hold for its other seeds.
+    specs: dict[str, Spec] = {}
+    for values in sweep.settings():
+        launch_values, run_values = _split(values)
+        launch = _once(launches, repr(launch_values), parse_launch, launch_values)
+        config = parse_run(run_values)
+        setting = repr({**run_values, "seed": None})
+        if setting not in firsts:
+            spec = _once(specs, repr((config.env, config.mode)), check_env, config.env, config.mode)
+            firsts[setting] = _checked(config, spec, launch, code)
+        runs.setdefault(config.run_id, firsts[setting]._replace(config=config, launcher=launch.launcher))
+    launch = _common(list(launches.values()))
+    if launch.study:
+        study = Path(launch.study).expanduser()
+    else:
+        study = DEFAULT_ROOT / _default_name(sweep, [run.config for run in firsts.values()], code)
+    return Plan(list(runs.values()), launch, code, study)
+
+
+def check_writable(study: Path) -> None:
+    try:
+        existing = next(path for path in (study.absolute(), *study.absolute().parents) if path.exists())
+    except OSError as error:
+        raise StudyError(f"study={study} cannot be used: {error.strerror}. Choose another folder.") from None
+    if not existing.is_dir() or not os.access(existing, os.W_OK | os.X_OK):
+        raise StudyError(f"study={study} cannot be written: {existing} is not a writable folder. Choose another.")
+    if any(len(os.fsencode(part)) > 255 for part in study.parts):
+        raise StudyError(f"study={study} cannot be used: a folder's name holds 255 bytes. Choose a shorter one.")
+
+
+def _split(values: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    known = [*LaunchConfig.model_fields, *RunConfig.model_fields]
+    for key, value in values.items():
+        if key not in known:
+            inside = [
+                f"{group}.{key}" for group in known if isinstance(values.get(group), dict) and key in values[group]
+            ]
+            hint = f"Did you mean {inside[0]}?" if inside else suggest(key, [*known, "experiment", "preset"])
+            raise ConfigError(f"{key}={value} is not a setting. {hint}")
+    launch = {key: value for key, value in values.items() if key in LaunchConfig.model_fields}
+    return launch, {key: value for key, value in values.items() if key not in launch}
+
+
+def _once(cache: dict[str, Any], key: str, function: Callable[..., Any], *arguments: Any) -> Any:
+    if key not in cache:
+        cache[key] = function(*arguments)
+    return cache[key]
+
+
+def _checked(config: RunConfig, spec: Spec, launch: LaunchConfig, code: Code) -> PlannedRun:
+    check_fit(config, spec)
+    if not config.algo.target.startswith("harness."):  # Ours would import torch, for nothing.
+        locate("algo.target", config.algo.target)
+    if config.device != "cpu" and launch.launcher.name == "local" and not launch.dry_run:
+        _check_gpu(config.device)
+    versions = code.versions(config.model_dump_json())
+    return PlannedRun(config, launch.launcher, memory_bytes(config, spec), step_seconds(config, spec), versions)
+
+
+def _check_gpu(device: str) -> None:
+    import torch
+
+    if int(device.partition(":")[2] or 0) >= torch.cuda.device_count():
+        raise ConfigError(
+            f"device={device}, but torch finds {torch.cuda.device_count()} GPUs here. "
+            "Use device=cpu, or launcher=slurm to run on a node that has one."
+        )
+
+
+def _common(launches: list[LaunchConfig]) -> LaunchConfig:
+    first = launches[0]
+    for other in launches[1:]:
+        differing = [key for key in _WHOLE_SWEEP if getattr(first, key) != getattr(other, key)]
+        if "local" in (first.launcher.name, other.launcher.name) and first.launcher != other.launcher:
+            differing.append("launcher")
+        if differing:
+            raise ConfigError(f"{differing[0]} differs between the runs of this sweep. Give it one value a command.")
+    return first
+
+
+def _default_name(sweep: Sweep, configs: list[RunConfig], code: Code) -> str:
+    """Readable, and the same for the same settings and code whatever the seeds."""
+    settings = sorted({json.dumps(c.model_dump(mode="json", exclude={"seed"}), sort_keys=True) for c in configs})
+    digest = hashlib.sha256(json.dumps([settings, code.used], sort_keys=True).encode()).hexdigest()
+    experiments = [axis.values[0] for arm in sweep.arms for axis in arm if axis.key == "experiment"]
+    parts = [experiments] if any(experiments) else [[c.algo.name for c in configs], [c.env.title for c in configs]]
+    return "-".join([*map(_words, parts), digest[:8]])
+
+
+def _words(names: Iterable[str]) -> str:
+    words = sorted({re.sub(r"[^a-z0-9_]+", "_", str(name).lower())[:24] for name in names})
+    return "+".join(words if len(words) <= 3 else [*words[:2], f"{len(words) - 2}more"])

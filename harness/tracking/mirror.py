@@ -1,0 +1,126 @@
+"""A process that follows packs through their files and mirrors them. Its parent names them, one JSON line each."""
+
+import json
+import os
+import queue
+import sys
+import threading
+import time
+import traceback
+from pathlib import Path
+
+import wandb
+
+from harness.config.launch import TrackerConfig
+from harness.store import checkpoint
+from harness.store.packs import PackFolder
+from harness.store.record import Record
+from harness.store.study import StudyFolder
+from harness.tracking.lifetime import LifetimeRun, is_mirrored
+from harness.tracking.session import is_online
+
+_POLL_SECONDS = 1.0
+
+
+class Follower:
+    def __init__(self, study: StudyFolder, tracker: TrackerConfig) -> None:
+        self._study, self._tracker = study, tracker
+        self.online = is_online(tracker)
+        self.complete = self.online or tracker.mode != "online"
+        self._packs: dict[PackFolder, list[str]] = {}
+        self._seen: dict[PackFolder, float] = {}
+        self._open: dict[str, LifetimeRun] = {}
+        if not self.complete:
+            _note("tracker.mode=online, but W&B has no key here. Runs are kept offline.")
+
+    def add(self, pack: PackFolder) -> None:
+        if claim := pack.read_claim():
+            self._packs[pack] = claim.runs
+
+    def poll(self, *, last: bool = False) -> None:
+        for pack, names in list(self._packs.items()):
+            state = pack.read_state()
+            phase = state.phase if state else "running"
+            ended = last or phase != "running"
+            records = self._new_records(pack)
+            for name in names:
+                self._mirror(name, records.get(name), ended=ended, crashed=phase == "crashed")
+            if ended:
+                del self._packs[pack]
+
+    def _new_records(self, pack: PackFolder) -> dict[str, Record]:
+        try:
+            written = pack.snapshot.stat().st_mtime
+        except FileNotFoundError:
+            return {}
+        if self._seen.get(pack) == written:
+            return {}
+        self._seen[pack] = written
+        return checkpoint.load(pack.snapshot) or {}
+
+    def _mirror(self, name: str, record: Record | None, *, ended: bool, crashed: bool) -> None:
+        folder = self._study.run(name)
+        try:
+            if folder.finished:
+                if not is_mirrored(self._study, folder, online=self.online):
+                    self._run(name).finish()
+                    _note(f"Mirrored {name}.")
+            elif crashed or (ended and name in self._open):
+                self._run(name).abandon(crashed=crashed)
+                _note(f"Closed {name}, unfinished.")
+            elif not ended and (record or name not in self._open):
+                run = self._run(name)
+                if record:
+                    run.update(record)
+        except Exception:
+            traceback.print_exc()
+            self._open.pop(name, None)
+            self.complete = False
+            if self.online:
+                _note("W&B cannot be reached. From here on, runs are kept offline.")
+                self.online = False
+                self._mirror(name, record, ended=ended, crashed=crashed)
+        if folder.finished or ended:
+            self._open.pop(name, None)
+
+    def _run(self, name: str) -> LifetimeRun:
+        if name not in self._open:
+            self._open[name] = LifetimeRun(self._study, self._study.run(name), self._tracker, online=self.online)
+        return self._open[name]
+
+
+def _note(text: str) -> None:
+    print(f"{time.ctime()}: {text}", flush=True)
+
+
+def _listen(messages: queue.Queue[str]) -> None:
+    for line in sys.stdin:
+        messages.put(line)
+    messages.put("")
+
+
+def main() -> None:
+    """Signals stay blocked: it ends when its parent closes the pipe or dies. Exits with 1 if W&B lacks something."""
+    with Path(sys.argv[3]).open("ab") as log:
+        os.dup2(log.fileno(), 1)
+        os.dup2(log.fileno(), 2)
+    study, tracker = StudyFolder.open(sys.argv[1]), TrackerConfig.model_validate_json(sys.argv[2])
+    follower, results = Follower(study, tracker), False
+    messages: queue.Queue[str] = queue.Queue()
+    threading.Thread(target=_listen, args=(messages,), daemon=True).start()
+    while True:
+        try:
+            if not (line := messages.get(timeout=_POLL_SECONDS)):
+                break
+        except queue.Empty:
+            follower.poll()
+            continue
+        message = json.loads(line)
+        results |= "results" in message
+        if "pack" in message:
+            follower.add(PackFolder(Path(message["pack"])))
+    follower.poll(last=True)
+    if results:
+        pass
+    wandb.teardown()
+    os._exit(0 if follower.complete else 1)
