@@ -40,12 +40,12 @@ def _plain(text: str) -> str:
 
 
 def _narrowest(table: Table) -> int:
-    widths = [max(cell_len(row[i]) for row in [[c.header for c in table.columns], *table.rows]) for i in _at(table)]
-    return sum(2 + (min(width, 24) if each.text else width) for each, width in zip(table.columns, widths, strict=True))
+    widths = zip(table.columns, _widths(table), strict=True)
+    return sum(2 + (min(width, 24) if each.text else width) for each, width in widths)
 
 
-def _at(table: Table) -> range:
-    return range(len(table.columns))
+def _widths(table: Table) -> list[int]:
+    return [max(map(cell_len, cells)) for cells in zip([c.header for c in table.columns], *table.rows, strict=True)]
 
 
 def _terminal_table(table: Table) -> rich.table.Table:
@@ -122,8 +122,7 @@ def _latex_table(table: Table) -> str:
     def cell(value: str, text: bool) -> str:
         return _latex_text(value) if text else re.sub(r"(?<!\w)-(?=\d)", "$-$", _latex_text(value))
 
-    lengths = [max((len(row[i]) for row in table.rows), default=0) for i in _at(table)]
-    long = [each.text and length > 32 for each, length in zip(table.columns, lengths, strict=True)]
+    long = [each.text and length > 32 for each, length in zip(table.columns, _widths(table), strict=True)]
     wrapped = rf"p{{{(0.72 if len(long) == 2 else 0.3) / max(sum(long), 1):.2f}\linewidth}}"
     spec = "".join(wrapped if wraps else "l" if c.text else "r" for c, wraps in zip(table.columns, long, strict=True))
     body = [" & ".join(cell(v, c.text) for c, v in zip(table.columns, row, strict=True)) + r" \\" for row in table.rows]

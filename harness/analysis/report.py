@@ -1,19 +1,20 @@
 """What a report says, and in which order: each environment's results first, aggregates after."""
 
+from collections.abc import Callable
 from typing import Any
 
-from harness.analysis import compare, measures
+from harness.analysis import compare, measures, sensitivity
 from harness.analysis.aggregate import Suite
 from harness.analysis.document import Block, Column, Entry, Heading, Notes, Table, column
 from harness.analysis.notes import contest_notes, study_notes
 from harness.analysis.results import Contest
 from harness.analysis.study import Study
 from harness.analysis.view import METRICS
-from harness.analysis.wording import NOTHING, count, interval, number, percent, plural
+from harness.analysis.wording import NOTHING, count, fraction, interval, number, percent, plural
 
 
-def _interval(low: str = "ci_low", high: str = "ci_high") -> Column:
-    return Column("95% interval", lambda entry: interval(entry[low], entry[high]))
+def _interval(low: str = "ci_low", high: str = "ci_high", spell: Callable[[float], str] = number) -> Column:
+    return Column("95% interval", lambda entry: interval(entry[low], entry[high], spell))
 
 
 def _ranked(header: str, key: str) -> Column:
@@ -23,7 +24,7 @@ def _ranked(header: str, key: str) -> Column:
     return Column(header, cell)
 
 
-def _cost(header: str, key: str, spell: Any = count) -> Column:
+def _cost(header: str, key: str, spell: Callable[[float], str] = count) -> Column:
     return column(header, key, lambda value: spell(value) if value else NOTHING, optional=True)
 
 
@@ -65,7 +66,7 @@ DIFFERENCES = [
     Column("n", lambda entry: f"{entry['n']}{'' if entry['paired'] else ' unpaired'}"),
     column("difference", "difference", number),
     _interval(),
-    column("Holm p", "p_holm", lambda p: "<0.001" if p < 0.001 else f"{p:.3f}" if p <= 1 else NOTHING),
+    column("Holm p", "p_holm", lambda p: "<0.001" if p < 0.001 else fraction(p)),
     Column("claim", lambda e: "none" if not e["significant"] else "better" if e["difference"] > 0 else "worse", True),
 ]
 MEASURES = [
@@ -77,22 +78,29 @@ MEASURES = [
     column("worst episode", "worst_episode", number),
     column("fall", "fall_from_peak", number),
 ]
+SETTINGS = [
+    *AGENT,
+    Column("setting", lambda entry: entry["setting"] + (" (reported)" if entry["reported"] else ""), text=True),
+    column("n", "n", count),
+    column("score", "score", number),
+    _interval(),
+]
 BY_METRIC = [*AGENT, *(_ranked(metric, metric) for metric in METRICS)]
 BY_LENGTH = [*AGENT, *(_ranked(f"first {f:.0%}", f"first_{f:.0%}") for f in compare.FRACTIONS)]
 AGGREGATES = [
     column("agent", "agent", str),
-    column("mean", "mean", "{:.3f}".format),
-    _interval("mean_low", "mean_high"),
-    column("IQM", "iqm", "{:.3f}".format),
-    _interval("iqm_low", "iqm_high"),
+    column("mean", "mean", fraction),
+    _interval("mean_low", "mean_high", fraction),
+    column("IQM", "iqm", fraction),
+    _interval("iqm_low", "iqm_high", fraction),
     Column("ranks", lambda entry: f"{count(entry['best_rank'])} to {count(entry['worst_rank'])}"),
     column("first in", "first_share", percent),
 ]
 IMPROVEMENTS = [
     column("agent", "agent", str),
     column("beats", "other_agent", str),
-    column("probability", "probability", "{:.3f}".format),
-    _interval(),
+    column("probability", "probability", fraction),
+    _interval(spell=fraction),
 ]
 KEY = {
     "proxy": "charged: the online score over every step, search included. uncharged: with the trials thrown away. "
@@ -151,6 +159,8 @@ def _details(contest: Contest, target: float | None) -> list[Block]:
             blocks.append(Table.of("Score (and rank) under each metric", BY_METRIC, compare.by_metric(contest)))
         caption = f"{'Best validation return' if solve else 'Charged score'} (and rank) if stopped early"
         blocks.append(Table.of(caption, BY_LENGTH, compare.by_length(contest)))
+    if settings := sensitivity.settings(contest):
+        blocks.append(Table.of("Each setting tried by hand, on its own", SETTINGS, settings))
     values = Column("seed: score", lambda entry: entry["values"], text=True)
     seeds = [
         row.identity

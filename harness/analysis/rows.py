@@ -44,6 +44,10 @@ class Charge:
     runs: list[ScoredRun]
     shares: Array
 
+    @property
+    def steps(self) -> float:
+        return (self.shares @ [run.steps for run in self.runs]).mean()
+
 
 @dataclass(eq=False)
 class Row:
@@ -134,7 +138,7 @@ class Row:
         offset, total = 0.0, np.zeros(1)
         for charge in self.charges:
             total = total + np.tensordot(charge.shares, sums(charge.runs, offset), axes=1)
-            offset += (charge.shares @ [run.steps for run in charge.runs]).mean()
+            offset += charge.steps
         total = total + sums(self.runs, offset)
         with np.errstate(invalid="ignore", divide="ignore"):
             return total[:, 0] / total[:, 1]

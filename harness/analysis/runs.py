@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from harness.analysis.wording import flatten
 from harness.scores import Curve, Scores, kept_window
 from harness.store.record import Ending, Episodes, Record, Segment
 from harness.store.runs import RunFolder
+from harness.sweep.scheduler import SlurmError
+from harness.sweep.status import survey
 
 _BOOKKEEPING = ("name", "kind", "origin", "task_tuned", "space")
 
@@ -28,7 +31,8 @@ class Run:
     folder: RunFolder
     config: dict[str, Any]
     code: str
-    algo: str  # Titles, as tables show them.
+    titles: dict[str, str]  # As planned.
+    algo: str  # Titles as tables show them, which tell apart whatever shares a planned one.
     env: str
     metric: str
     status: str
@@ -141,12 +145,25 @@ def read_run(folder: RunFolder, view: View) -> Run:
     plan = folder.read_plan()
     config, titles = plan["config"], plan["titles"]
     metric = view.metric or config["env"]["metric"]
-    run = Run(folder, config, plan["code"], titles["algo"], titles["env"], metric, "pending", None)
+    run = Run(folder, config, plan["code"], titles, titles["algo"], titles["env"], metric, "pending", None)
     if not folder.finished:
         return run
     record = folder.read()
     run.status, run.error = record.status, record.error
     return _score(run, record, view) if record.status == "done" else run
+
+
+def look_up_unfinished(runs: list[Run], study: Path) -> None:
+    """Say of each run without a result whether it is running, pending, lost, or stopped by an exception."""
+    unfinished = [run for run in runs if run.status == "pending"]
+    try:
+        standings = survey(study, causes=False).runs if unfinished else {}
+    except SlurmError:  # Results can be read while the scheduler is down.
+        return
+    for run in unfinished:
+        standing = standings.get(run.run_id)
+        if standing and standing.status != "done":  # It may have finished since it was read.
+            run.status, run.error = standing.status, standing.cause if standing.status == "failed" else None
 
 
 def _score(run: Run, record: Record, view: View) -> ScoredRun:

@@ -4,20 +4,27 @@ from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from harness.analysis import compare, measures, results
+from harness.analysis import archive, compare, formats, measures, results, sensitivity
 from harness.analysis.aggregate import Suite, make_suites
+from harness.analysis.chart import Chart
+from harness.analysis.charts import make_charts
+from harness.analysis.explain import explain
 from harness.analysis.results import Contest, make_contests
-from harness.analysis.rows import make_rows
-from harness.analysis.runs import Run, ScoredRun, read_run
+from harness.analysis.rows import Item, Row, make_rows
+from harness.analysis.runs import Run, ScoredRun, look_up_unfinished, read_run
 from harness.analysis.view import View
+from harness.errors import StudyError
 from harness.spec import Array
 from harness.store.record import Ending
 from harness.store.study import StudyFolder
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _ROW = "algo env mode search steps"
 
@@ -29,31 +36,38 @@ def load(
     window: tuple[float, float] = (0.0, 1.0),
     discount: float = 1.0,
 ) -> "Study":
-    """Read the study in a folder, by default the latest under `studies/`.
+    """Read the study in a folder or an archive, by default the latest under `studies/`.
 
     Scores are as the runs declared them, unless `metric` (`episode_return`, `reward_rate` or `episode_mean`),
     `window` (fractions of each run, such as `(0.5, 1)`) or `discount` asks for others.
     """
-    return Study(StudyFolder.open(study), View(metric, window, discount))
+    return Study(study, View(metric, window, discount))
 
 
 class Study:
     """A study as it stood when it was loaded. `docs/reports.md` describes every column."""
 
-    def __init__(self, folder: StudyFolder, view: View) -> None:
-        self.folder = folder
-        self.name = folder.path.resolve().name
+    def __init__(self, path: Path | str | None, view: View) -> None:
+        archived = path is not None and Path(path).is_file()
+        self.folder = archive.unpack(Path(str(path))) if archived else StudyFolder.open(path)
+        self.name = self.folder.path.resolve().name
         self.view = view
-        self.planned: list[Run] = [read_run(run, view) for run in folder.runs()]
+        self.planned: list[Run] = [read_run(run, view) for run in self.folder.runs()]
+        if not archived:
+            look_up_unfinished(self.planned, self.folder.path)
         self.done = [run for run in self.planned if isinstance(run, ScoredRun)]
         self.contests = make_contests(make_rows(self.planned), view)
 
     def __repr__(self) -> str:
-        return f"<Study {self.folder.path}: {len(self.done)} of {len(self.planned)} runs done>"
+        return f"<Study {self.name}: {len(self.done)} of {len(self.planned)} runs done>"
 
     @cached_property
     def suites(self) -> list[Suite]:
         return make_suites(self.contests)
+
+    @cached_property
+    def charts(self) -> list[tuple[Contest | Suite, Chart]]:
+        return make_charts(self.contests, self.suites)
 
     @cached_property
     def runs(self) -> pd.DataFrame:
@@ -128,6 +142,10 @@ class Study:
         """Steps to reach the online score `target`, compute per step, and stability."""
         return self._each(lambda contest: measures.measures(contest, target), _ROW)
 
+    def sensitivity(self) -> pd.DataFrame:
+        """Every setting of each search by hand, with its own score. A search's trials are in `segments`."""
+        return self._each(sensitivity.settings, f"{_ROW} setting reported n score ci_low ci_high")
+
     def by_metric(self) -> pd.DataFrame:
         """Proxy mode: the charged score and rank under each of the three metrics."""
         return self._each(compare.by_metric, _ROW)
@@ -144,6 +162,33 @@ class Study:
         """Across environments: the probability that a run of one agent beats a run of another."""
         return _frame((each for suite in self.suites for each in suite.improvements()), "mode agent other_agent")
 
+    def score_matrices(self, mode: str = "proxy") -> dict[str, Array]:
+        """For each agent, the normalised scores behind `aggregates()` as [seeds, environments], as rliable takes."""
+        scores = next((suite.scores for suite in self.suites if suite.mode == mode), {})
+        if uneven := [agent for agent, samples in scores.items() if len(set(map(len, samples))) > 1]:
+            raise StudyError(f"{uneven[0]} has more seeds on some environments than on others. Use seeds() instead.")
+        return {agent: np.column_stack(samples) for agent, samples in scores.items()}
+
+    def figure_names(self) -> list[str]:
+        return [chart.name for _, chart in self.charts]
+
+    def figure(self, name: str) -> "Figure":
+        """A matplotlib figure, by its name or the start of it, such as `lifetime`. A notebook shows it."""
+        from harness.analysis import draw
+
+        return draw.figure(_pick({chart.name: chart for _, chart in self.charts}, name, "figure"))
+
+    def explain(self, run_id: str | None = None) -> None:
+        """Print the account of one run, by its id or the start of it; by default, of each row's median run."""
+        rows = [row for contest in self.contests for row in contest.scored]
+        reported: dict[Run, Row] = {run: row for row in rows for run in row.runs}
+        runs: list[Run] = [row.median_run for row in rows]
+        if run_id is not None:
+            runs = [_pick({run.run_id: run for run in self.planned}, run_id, "run")]
+        if not runs:
+            raise StudyError(f"No run of {self.name} is done yet. `harness status` says where they stand.")
+        formats.show([block for run in runs for block in explain(run, reported.get(run))])
+
     def _each(self, table: Callable[[Contest], list[dict[str, Any]]], columns: str) -> pd.DataFrame:
         return _frame((entry for contest in self.contests for entry in table(contest)), columns)
 
@@ -158,6 +203,18 @@ class Study:
             parts = zip(tables, sizes, strict=True)
             stacked[name] = np.concatenate([t[name] if name in t else np.full(size, np.nan) for t, size in parts])
         return pd.DataFrame(stacked, copy=False)
+
+
+def _pick(named: dict[str, Item], start: str, kind: str) -> Item:
+    matches = [start] if start in named else [name for name in named if name.startswith(start)]
+    if len(matches) != 1:
+        names = matches or list(named)
+        listed = ", ".join(names[:8]) + (", ..." if len(names) > 8 else "")
+        problem = (
+            f"{len(matches)} {kind}s start with {start}" if matches else f"No {kind} of this study is called {start}"
+        )
+        raise StudyError(f"{problem}. Choose from: {listed or 'none yet'}.")
+    return named[matches[0]]
 
 
 def _frame(entries: Iterable[dict[str, Any]], columns: str) -> pd.DataFrame:

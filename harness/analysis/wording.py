@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -27,8 +27,12 @@ def percent(value: float) -> str:
     return f"{value:.0%}" if math.isfinite(value) else NOTHING
 
 
-def interval(low: float, high: float) -> str:
-    return f"[{number(low)}, {number(high)}]" if math.isfinite(low) else NOTHING
+def fraction(value: float) -> str:
+    return f"{value:.3f}" if math.isfinite(value) else NOTHING
+
+
+def interval(low: float, high: float, spell: Callable[[float], str] = number) -> str:
+    return f"[{spell(low)}, {spell(high)}]" if math.isfinite(low) else NOTHING
 
 
 def plural(amount: int, noun: str) -> str:
