@@ -1,5 +1,5 @@
 defaults:
-  - override /family: mujoco
+  - override /family@_global_.family: mujoco
 
 name: hopper
 id: Hopper-v5

@@ -19,7 +19,7 @@ SUITES = {"MinAtar": _MINATAR, "ALE": _ATARI}
 class EnvConfig(Schema):
     name: str
     id: str  # A Gymnasium id, as Name-v0 or module:Name-v0, or one of `SUITES`.
-    kwargs: dict[str, Any] = {}
+    kwargs: dict[str, Any] = Field(default_factory=dict)
     metric: Metric = "episode_return"
     time_limit: int | Literal["registered"] | None = "registered"  # In the agent's steps. None: no limit.
     reward_clip: Positive | None = None  # Bounds the reward that the agent sees. Scores stay raw.

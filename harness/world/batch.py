@@ -1,11 +1,16 @@
 """Stepping many simulators at once."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
 
 from harness.spec import Array, Step
+from harness.world.classic import ArraySimulator
 from harness.world.simulator import FAULT, NO_VALUE, Simulator
+
+Events = Sequence[tuple[int, int]]  # The index and the bits of each simulator that reported any.
 
 
 class Batch(Protocol):
@@ -13,13 +18,39 @@ class Batch(Protocol):
 
     active: Array  # bool [N]. The others are not stepped, and their rows hold zeros.
 
-    def step(self, actions: Array, raw: Array) -> tuple[Step, list[tuple[int, int]]]:
-        """Writes rewards to `raw`, float64 [N]. Also gives (index, bits) of each simulator that reported any."""
+    def step(self, actions: Array, raw: Array) -> tuple[Step, Events]:
+        """Writes rewards to `raw`, float64 [N]."""
         ...
 
 
 def open_batch(simulators: list[Simulator], shape: tuple[int, int]) -> Batch:
-    return LoopBatch(simulators, shape)
+    return (ArrayBatch if isinstance(simulators[0], ArraySimulator) else LoopBatch)(simulators, shape)
+
+
+class ArrayBatch:
+    """Gathers the simulators' rows into one table, of which they keep views, and steps it in one call."""
+
+    def __init__(self, simulators: list[Any], shape: tuple[int, int]) -> None:
+        from harness.world.kernels import step_all  # Planning imports this module, and must not wait for Numba.
+
+        first, count = simulators[0], len(simulators)
+        table = np.array([simulator.row for simulator in simulators])
+        for simulator, row in zip(simulators, table, strict=True):
+            simulator.row = row
+        self.active = np.ones(count, bool)
+        self._events, actions, spec = np.empty((count, 2), np.int64), np.empty(count), first.spec
+        self._actions = actions.reshape(shape if spec.discrete else (*shape, 1))
+        self._shape, self._obs_shape = shape, shape + spec.obs_shape
+        self._step = partial(step_all, first.task, first.limit or 0, spec.num_actions, table, self.active, actions)
+
+    def step(self, actions: Array, raw: Array) -> tuple[Step, Events]:
+        self._actions[...] = actions
+        shape, zeros = self._shape, np.zeros
+        step = Step(zeros(self._obs_shape, "f"), zeros(shape, "f"), zeros(shape, "?"), zeros(shape, "?"))
+        count = self._step(raw, self._events, *step)
+        if count < 0:
+            raise ValueError(f"Some of these actions do not exist: {actions}")
+        return step, self._events[:count].tolist() if count else ()
 
 
 class LoopBatch:
@@ -28,9 +59,12 @@ class LoopBatch:
         self._steps = [simulator.step for simulator in simulators]
         self._shape, self._spec = shape, simulators[0].spec
 
-    def step(self, actions: Array, raw: Array) -> tuple[Step, list[tuple[int, int]]]:
+    def step(self, actions: Array, raw: Array) -> tuple[Step, Events]:
         spec, shape, count = self._spec, self._shape, len(self._steps)
-        each: Any = actions.reshape(count).tolist() if spec.num_actions else actions.reshape(count, spec.action_size)
+        if spec.num_actions:
+            each = actions.reshape(count).tolist()
+        else:
+            each = actions.astype(np.float32, copy=False).reshape(count, spec.action_size)
         obs = np.zeros((count, *spec.obs_shape), spec.obs_dtype)
         events = {}
         raw.fill(0)

@@ -15,7 +15,7 @@ _cards: dict[str, dict[str, Any]] = {}
 
 def describe(env: EnvConfig) -> dict[str, Any]:
     """Plain values, for `Record.environment`."""
-    key = env.model_dump_json()
+    key = repr(env)
     if key not in _cards:
         remember(specimen(env))
     return copy.deepcopy(_cards[key])
@@ -23,7 +23,7 @@ def describe(env: EnvConfig) -> dict[str, Any]:
 
 def remember(simulator: Simulator) -> None:
     """Describe a copy that exists anyway, so that a run never makes a second one for its card."""
-    key = simulator.config.model_dump_json()
+    key = repr(simulator.config)
     if key not in _cards:
         _cards[key] = _card(simulator)
 

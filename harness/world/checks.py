@@ -1,7 +1,5 @@
 """What planning finds out about an environment before any step is taken."""
 
-from functools import lru_cache
-
 from harness.config.env import EnvConfig
 from harness.config.mode import ModeConfig, Resets
 from harness.errors import ConfigError, ModeError
@@ -9,6 +7,8 @@ from harness.spec import Spec
 from harness.world.catalog import build
 from harness.world.generic import PickledSimulator
 from harness.world.simulator import Simulator
+
+_specimens: dict[str, Simulator] = {}
 
 
 def check_env(env: EnvConfig, mode: ModeConfig, snapshots: bool = False) -> Spec:
@@ -38,12 +38,12 @@ def require_snapshots(simulator: Simulator) -> Simulator:
 
 def specimen(env: EnvConfig) -> Simulator:
     """A closed copy, to be asked about and never stepped. One is made for each distinct config."""
-    return _specimen(env.model_dump_json())
+    if (key := repr(env)) not in _specimens:
+        _specimens[key] = _try_to_build(env)
+    return _specimens[key]
 
 
-@lru_cache(maxsize=8)
-def _specimen(settings: str) -> Simulator:
-    env = EnvConfig.model_validate_json(settings)
+def _try_to_build(env: EnvConfig) -> Simulator:
     what = f"env.game={env.game}" if env.game else f"env.id={env.id}"
     try:
         simulator = build(env)

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from gymnasium.error import DependencyNotInstalled
 
 from harness.config.env import EnvConfig
 from harness.errors import ConfigError
@@ -52,6 +53,8 @@ def render_episode(env: EnvConfig, act: Policy, seed: int) -> list[Array]:
             table.step(np.asarray(act(table.obs)))
             frames.append(simulator.render())
         return frames
+    except DependencyNotInstalled as error:
+        raise ConfigError(f"{env.title} cannot be drawn ({error}). Run: pip install 'rl-harness[render]'") from error
     finally:
         simulator.env.close()
 
@@ -69,7 +72,7 @@ def _idle(settings: str) -> list[Simulator]:
 
 @contextmanager
 def _copies(env: EnvConfig, runs: int, episodes: int) -> Iterator[list[Simulator]]:
-    pool = _idle(env.model_dump_json())
+    pool = _idle(repr(env))
     pool[:] = pool or [_with_horizon(build(env))]
     count = runs * min(episodes, pool[0].eval_width)
     pool.extend(_with_horizon(pool[0].twin()) for _ in range(count - len(pool)))

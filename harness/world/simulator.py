@@ -67,7 +67,11 @@ class Simulator(ABC):
 
     def as_action(self, action: Any) -> Any:
         """One action from a caller, in the form that `step` takes."""
-        return int(action) if self.spec.num_actions else np.asarray(action, np.float32).reshape(self.spec.action_size)
+        if not self.spec.num_actions:
+            return np.asarray(action, np.float32).reshape(self.spec.action_size)
+        if not 0 <= action < self.spec.num_actions:
+            raise ValueError(f"Action {action} does not exist.")
+        return int(action)
 
     def next_life(self) -> Array:
         """What to act on after a step that reported only `LIFE_LOST`."""

@@ -8,7 +8,7 @@ import numpy as np
 from harness.errors import ModeError
 from harness.spec import Array, Step
 from harness.store.record import Ending
-from harness.world.batch import open_batch
+from harness.world.batch import Events, open_batch
 from harness.world.checks import require_snapshots
 from harness.world.simulator import FAULT, NO_VALUE, OVER, TERMINATED, Simulator, Snapshot
 from harness.world.world import World
@@ -56,7 +56,7 @@ class Stream:
         for world, obs in zip(self._worlds, self.obs, strict=True):
             world.obs = obs.copy()
 
-    def _settle(self, step: Step, events: list[tuple[int, int]]) -> Array:
+    def _settle(self, step: Step, events: Events) -> Array:
         """Book the episodes that ended, start the next ones, and give the observations to act on."""
         obs, failed = step.next_obs.copy(), set()
         for index, bits in events:

@@ -1,0 +1,1 @@
+steps: 10_000_000  # 40 million frames at 4 a step.
