@@ -85,7 +85,7 @@ def _agent(row: Row) -> dict[str, str]:
         "Training discount": "Searched" if "gamma" in first.space else str(algo.get("gamma", "None")),
         "Run length": f"{run.steps:,} steps a run, in {plural(first.num_envs, 'environment')} at a time",
         "Chosen-state resets": spell(flatten(mode.get("resets") or {})),
-        "Data": spell(flatten(first.config.get("data") or {})).removeprefix("name=none"),
+        "Data": spell(flatten(first.data)),
         "Evaluation": _evaluation(run),
         "Search": _search(run),
         "Search space": "; ".join(f"{key}: {spell(flatten(values))}" for key, values in first.space.items()),

@@ -34,7 +34,7 @@ class Panel:
     series: list[Series]
     levels: dict[str, float] = field(default_factory=dict)  # Horizontal reference lines.
     trials: list[tuple[float, float]] = field(default_factory=list)  # Stretches of x to shade.
-    points: dict[str, tuple[float, float]] = field(default_factory=dict)  # Named in place.
+    points: dict[str, tuple[float, float]] = field(default_factory=dict)  # Named in place. One at NaN is only named.
     log_x: bool = False
 
 

@@ -76,7 +76,7 @@ def _of_rows(contest: Contest, rows: list[Row]) -> Iterator[tuple[str, str, Pane
     yield "curves", f"{what}.", curves
     if any(row.first.num_envs > 1 for row in rows):
         series = [replace(each, x=each.x / row.first.num_envs) for each, row in zip(online, rows, strict=True)]
-        panel = replace(curves, x_label="Vector steps (one of every environment)", series=series)
+        panel = replace(curves, x_label="Vector steps (one of every environment)", series=series, log_x=True)
         yield "curves-vector-steps", f"{what}, with a step of all a run's environments counted once.", panel
     series = [_against_compute(row) for row in rows]
     yield "curves-compute", f"{what}, against compute.", replace(curves, x_label="Compute (CPU seconds)", series=series)
@@ -136,16 +136,15 @@ def _against_compute(row: Row) -> Series:
 
 
 def _lifetime(contest: Contest, row: Row, step: float | None) -> list[Panel]:
-    lines = {"tuned, trials charged": row}
+    lines = {"tuned": row}
     if baseline := compare.baselines(contest).get(row):
         lines["untuned"] = baseline
     stops = EDGES[1:] * row.steps
     so_far = [Series.over_seeds(name, stops, each.online(np.zeros(1), stops)) for name, each in lines.items()]
     points = {}
     if step is not None:
-        at = row.steps if np.isnan(step) else max(step, 1)
         name = "break-even not reached" if np.isnan(step) else f"break-even at step {count(step)}"
-        points[name] = (at, row.online(np.zeros(1), np.array([at])).mean())
+        points[name] = (step, row.online(np.zeros(1), np.maximum([step], 1)).mean())
     starts = np.cumsum([0, *(charge.steps for charge in row.charges)])
     trials = list(pairwise(starts))
     segments = [segment for segment in row.runs[0].record.segments if segment.purpose == "trial"]
@@ -153,7 +152,7 @@ def _lifetime(contest: Contest, row: Row, step: float | None) -> list[Panel]:
     online = [_online(each, name) for name, each in lines.items()]
     return [
         Panel(STEPS, f"Online {_units(row)}", online, _online_levels(contest), trials),
-        Panel(STEPS, "Its mean so far (charged)", so_far, trials=trials, points=points),
+        Panel(STEPS, f"Charged {_units(row).split()[0]} so far", so_far, trials=trials, points=points),
     ]
 
 

@@ -86,7 +86,8 @@ def break_even(tuned: list[Curve], untuned: list[Curve], search_steps: int) -> f
     """The first step after the search from which the tuned mean cumulative score never again trails; else NaN."""
     signed = [(curve, sign / len(curves)) for curves, sign in ((tuned, 1), (untuned, -1)) for curve in curves]
     knots = np.concatenate([curve.knots for curve, _ in signed])
-    bends = [w * np.diff(np.diff(curve.total) / np.diff(curve.knots), prepend=0, append=0) for curve, w in signed]
+    slopes = (weight * np.diff(curve.total) / np.diff(curve.knots).clip(min=1) for curve, weight in signed)
+    bends = [np.diff(each, prepend=0, append=0) for each in slopes]
     order = np.argsort(knots, kind="stable")
     knots, slope = knots[order], np.concatenate(bends)[order].cumsum()
     lead = np.append(0, np.cumsum(slope[:-1] * np.diff(knots)))

@@ -3,6 +3,7 @@
 import io
 import math
 import textwrap
+import warnings
 from typing import Any
 
 import matplotlib
@@ -19,6 +20,7 @@ DASHES = ("-", (0, (4, 1.2)), (0, (1, 1)), (0, (5, 1, 1, 1)))
 MARKERS = "osD^v"
 # Inches. The layout is fixed because matplotlib's layout engines double the time that a figure takes.
 WIDTH, LEFT, RIGHT, X_AXIS, GAP, LINE = 3.5, 0.55, 0.15, 0.42, 0.12, 0.15
+CORNER = (0.98, 0.05)
 STYLE: Any = {
     "font.size": 8,
     "axes.spines.top": False,
@@ -47,7 +49,9 @@ class NotebookFigure(Figure):
 def pictures(chart: Chart, *formats: str) -> list[bytes]:
     """The same bytes every time, in each of `pdf`, `png` and `svg` that is asked for."""
     drawn, files = figure(chart), [io.BytesIO() for _ in formats]
-    with matplotlib.rc_context(STYLE):
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        if formats == ("svg",):  # The browser sets the text, in whatever fonts it has.
+            warnings.filterwarnings("ignore", "Glyph .* missing from font")
         for file, kind in zip(files, formats, strict=True):
             drawn.savefig(file, format=kind, dpi=250, metadata=_TIMELESS[kind])
     return [file.getvalue() for file in files]
@@ -102,8 +106,11 @@ def _panel(axes: Axes, panel: Panel, names: list[str]) -> dict[str, Any]:
     for name, (x, y) in panel.points.items():
         axes.plot(x, y, "o", color="black", markerfacecolor="white", markersize=5, zorder=5, clip_on=False)
         arrow = {"arrowstyle": "-", "linewidth": 0.6, "shrinkB": 3}
-        axes.annotate(name, (x, y), (0.98, 0.05), textcoords="axes fraction", ha="right", arrowprops=arrow)
-    if all(series.kind == "line" for series in panel.series):
+        if np.isnan(x):
+            axes.text(*CORNER, name, ha="right", transform=axes.transAxes)
+        else:
+            axes.annotate(name, (x, y), CORNER, textcoords="axes fraction", ha="right", arrowprops=arrow)
+    if not panel.log_x and all(series.kind == "line" for series in panel.series):
         axes.set_xlim(0, max(series.x[-1] for series in panel.series) * 1.01 or 1)
     return handles | dict(zip(_extra_keys(panel), extras, strict=True))
 

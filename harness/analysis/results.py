@@ -67,12 +67,11 @@ class Contest:
 
 def _terms(row: Row) -> dict[str, Any]:
     """What must be equal, besides the environment. Solve mode pays for more trials in compute, not in lifetime."""
-    first, config = row.first, row.first.config
-    conditions = flatten({"mode": {"eval_kwargs": config["mode"].get("eval_kwargs")}, "data": config.get("data")})
+    first = row.first
     return {
         "mode": first.mode,
         "lifetime": first.budget if first.mode == "solve" else row.steps,
-        "conditions": {} if conditions == {"data.name": "none"} else conditions,
+        "conditions": flatten({"mode.eval_kwargs": first.config["mode"].get("eval_kwargs"), "data": first.data}),
     }
 
 

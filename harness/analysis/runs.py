@@ -64,6 +64,12 @@ class Run:
         return self.config["budget"]["steps"]
 
     @property
+    def data(self) -> dict[str, Any]:
+        """The data set that an offline run learns from. Empty for an online one."""
+        data = self.config.get("data") or {}
+        return {} if data.get("name") == "none" else data
+
+    @property
     def hyperparameters(self) -> dict[str, Any]:
         return {key: value for key, value in self.config["algo"].items() if key not in _BOOKKEEPING}
 
@@ -86,15 +92,14 @@ class Run:
     @cached_property
     def conditions(self) -> dict[str, Any]:
         """What else gives a run a row of its own, besides its label, search and budget."""
-        config = self.config
-        return flatten({"algo": config["algo"]["name"], "mode": config["mode"], "data": config.get("data")})
+        return flatten({"algo": self.config["algo"]["name"], "mode": self.config["mode"], "data": self.data})
 
     @property
     def family(self) -> str:
         """Equal for the runs of one hand search."""
         config = self.config
         agent = config["algo"]["name"], config.get("label"), self.search
-        return fingerprint(agent, self.problem, config.get("data"), config["mode"].get("resets"))
+        return fingerprint(agent, self.problem, self.data, config["mode"].get("resets"))
 
     @property
     def arm(self) -> str:

@@ -6,6 +6,8 @@ from harness.store.files import write_json
 from harness.store.record import Attachments, Ending, Episodes, Evaluation, Record, Segment
 from harness.store.study import StudyFolder
 
+MARKUP = r"a_b & <b>50%</b> $x$ [red] \fi{ #^~| λé中"
+FORMULA = "=1+1"
 ENVIRONMENT = {
     "id": "Toy-v0",
     "layers": ["toy 1.0", "gymnasium 1.4.0"],
