@@ -1,6 +1,7 @@
 """Atari 2600 games on the Arcade Learning Environment, with the preprocessing of Machado et al. (2018)."""
 
 import dataclasses
+from pathlib import Path
 from typing import Any, Self
 
 import ale_py
@@ -32,7 +33,7 @@ class AtariGame(gymnasium.Env):
         self.ale = ale_py.ALEInterface()
         self.ale.setInt("random_seed", 0)
         self.ale.setFloat("repeat_action_probability", 0.0)
-        self.ale.loadROM(roms.get_rom_path(self.game))
+        self.ale.loadROM(Path(str(roms.get_rom_path(self.game))))
         if mode is not None:
             self.ale.setMode(mode)
         if difficulty is not None:

@@ -62,7 +62,7 @@ class LoopBatch:
     def step(self, actions: Array, raw: Array) -> tuple[Step, Events]:
         spec, shape, count = self._spec, self._shape, len(self._steps)
         if spec.num_actions:
-            each = actions.reshape(count).tolist()
+            each: Any = actions.reshape(count).tolist()
         else:
             each = actions.astype(np.float32, copy=False).reshape(count, spec.action_size)
         obs = np.zeros((count, *spec.obs_shape), spec.obs_dtype)

@@ -30,7 +30,7 @@ def remember(simulator: Simulator) -> None:
 
 def _card(simulator: Simulator) -> dict[str, Any]:
     config, limit, clip = simulator.config, simulator.spec.time_limit, simulator.config.reward_clip
-    card = {
+    card: dict[str, Any] = {
         "id": config.id,
         "layers": [f"{name} {version(name)}" for name in (*simulator.packages, "gymnasium")] + _wrappers(simulator.env),
         "observation": simulator.observations.sentence,
@@ -42,7 +42,8 @@ def _card(simulator: Simulator) -> dict[str, Any]:
         "optimal_return": None,
         "references": {},
         "reward_bound": None,
-    } | simulator.facts()
+        **simulator.facts(),
+    }
     card["termination"] += (
         f" They are truncated at {limit:,} steps, and values are bootstrapped there." if limit else " No time limit."
     )

@@ -26,7 +26,7 @@ def build(config: EnvConfig, render: bool = False) -> Simulator:
         with _extra("mujoco"):
             importlib.import_module("mujoco")
     bare = dataclasses.replace(registered, max_episode_steps=None, order_enforce=False, disable_env_checker=True)
-    env = gymnasium.make(bare, **(config.kwargs | ({"render_mode": "rgb_array"} if render else {})))
+    env = gymnasium.make(bare, **config.with_kwargs({"render_mode": "rgb_array"} if render else None).kwargs)
     limit = registered.max_episode_steps if isinstance(config.time_limit, str) else config.time_limit
     return _kind(config, env, modified=bool(config.kwargs or registered.kwargs))(config, env, limit)
 

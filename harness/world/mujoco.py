@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 
 from harness.config.env import EnvConfig
+from harness.errors import ConfigError
 from harness.spec import Array
 from harness.world.simulator import Simulator
 
@@ -39,6 +40,15 @@ class MujocoSimulator(Simulator):
         mujoco.mj_setState(self.env.model, self.env.data, inputs, _INPUTS)
         for name, values in zip(_DERIVED, derived, strict=True):
             getattr(self.env.data, name)[:] = values
+
+    def render(self) -> Array:
+        try:
+            return self.env.render()
+        except mujoco.FatalError as error:
+            raise ConfigError(
+                "MuJoCo found no OpenGL to draw with. Without a display, set MUJOCO_GL=egl (on a GPU) "
+                "or MUJOCO_GL=osmesa (with libosmesa installed)."
+            ) from error
 
     def facts(self) -> dict[str, Any]:
         return {"stochasticity": "The start state is random, and the dynamics are deterministic."}

@@ -57,7 +57,8 @@ class OUSpread(gymnasium.Env):
         if not 0 <= sensor_noise < math.inf:
             raise ValueError(f"sensor_noise={sensor_noise} must be a standard deviation, 0 or above")
         self.sensor_noise, self.render_mode = sensor_noise, render_mode
-        self.observation_space = spaces.Box(np.float32([-np.inf, -np.inf, -1, 0]), np.float32([np.inf, np.inf, 1, 1]))
+        low, high = np.array([[-np.inf, -np.inf, -1, 0], [np.inf, np.inf, 1, 1]], np.float32)
+        self.observation_space = spaces.Box(low, high)
         self.action_space = spaces.Discrete(3)
         self.state = np.zeros(SENSOR + 2 * (HORIZON + 1))
         self.sensor = np.random.default_rng()
