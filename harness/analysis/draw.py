@@ -19,7 +19,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#000000", "#E69F00", "#5
 DASHES = ("-", (0, (4, 1.2)), (0, (1, 1)), (0, (5, 1, 1, 1)))
 MARKERS = "osD^v"
 # Inches. The layout is fixed because matplotlib's layout engines double the time that a figure takes.
-WIDTH, LEFT, RIGHT, X_AXIS, GAP, LINE = 3.5, 0.55, 0.15, 0.42, 0.12, 0.15
+WIDTH, LEFT, RIGHT, X_AXIS, GAP, LINE = 3.5, 0.55, 0.15, 0.46, 0.12, 0.15
 CORNER = (0.98, 0.05)
 STYLE: Any = {
     "font.size": 8,
@@ -63,7 +63,7 @@ def figure(chart: Chart) -> Figure:
     labelled = [panel is panels[-1] or panel.x_label != panels[-1].x_label for panel in panels]
     height = 1.8 if len(panels) == 1 else 1.45
     keys = list(dict.fromkeys([*names, *(key for panel in panels for key in _extra_keys(panel))]))
-    columns = max(1, min(3, 54 // (max(map(len, keys), default=0) + 7)))
+    columns = _legend_columns(keys)
     lines = sum(len(textwrap.wrap(key, 48)) for key in keys)
     top, legend = GAP + LINE * len(title), LINE * math.ceil(lines / columns) + GAP / 2
     total = top + sum(height + (X_AXIS if own else GAP) for own in labelled) + legend
@@ -83,6 +83,13 @@ def figure(chart: Chart) -> Figure:
             spacing: Any = {"columnspacing": 1, "labelspacing": 0.3, "handletextpad": 0.5, "borderaxespad": 0.1}
             drawn.legend([handles[key] for key in keys], texts, loc="lower center", ncols=columns, **spacing)
     return drawn
+
+
+def _legend_columns(keys: list[str]) -> int:
+    """As many as fit across the figure, counting a line's sample as 7 characters."""
+    if sum(len(key) + 7 for key in keys) <= 56:
+        return max(1, len(keys))
+    return max(1, 56 // (max(map(len, keys)) + 7))
 
 
 def _extra_keys(panel: Panel) -> list[str]:

@@ -92,12 +92,12 @@ _LATEX = {char: f"\\{char}" for char in "&%$#{}"} | {
     "×": r"$\times$",
     "±": r"$\pm$",
 }
-_PREAMBLE = r"""% Compiles as it is. Each table can be pasted into a paper that loads booktabs and longtable.
+_LINE_CHARACTERS, _PAGE_ROWS = 110, 25
+_PREAMBLE = r"""% Compiles as it is. Each table can be pasted into a paper that loads array and booktabs.
 \documentclass{article}
 \usepackage[margin=15mm]{geometry}
-\usepackage{booktabs,longtable}
+\usepackage{array,booktabs}
 \setlength{\parindent}{0pt}
-\setlength{\LTleft}{0pt}
 \setlength{\tabcolsep}{4pt}
 \begin{document}
 \raggedright\small
@@ -118,24 +118,33 @@ def _latex_text(words: str) -> str:
     return re.sub(r"(?<!\{-\})\{-\}(?!\{-\})", "-", "".join(map(_latex_char, _plain(words))))
 
 
-def _latex_table(table: Table) -> str:
-    def cell(value: str, text: bool) -> str:
-        return _latex_text(value) if text else re.sub(r"(?<!\w)-(?=\d)", "$-$", _latex_text(value))
-
-    long = [each.text and length > 32 for each, length in zip(table.columns, _widths(table), strict=True)]
-    wrapped = rf"p{{{(0.72 if len(long) == 2 else 0.3) / max(sum(long), 1):.2f}\linewidth}}"
-    spec = "".join(wrapped if wraps else "l" if c.text else "r" for c, wraps in zip(table.columns, long, strict=True))
-    body = [" & ".join(cell(v, c.text) for c, v in zip(table.columns, row, strict=True)) + r" \\" for row in table.rows]
-    return "\n".join(
-        [
-            rf"\begin{{longtable}}{{{spec}}}",
-            rf"\multicolumn{{{len(long)}}}{{l}}{{\rlap{{\textbf{{{_latex_text(table.caption)}}}}}}} \\* \toprule",
-            " & ".join(_latex_text(each.header) for each in table.columns) + r" \\* \midrule \endhead",
-            *body,
-            r"\bottomrule",
-            r"\end{longtable}",
-        ]
+def _latex_columns(table: Table) -> str:
+    """Columns of long text wrap, and share what the others leave of the line."""
+    widths = _widths(table)
+    wraps = [each.text and width > 24 for each, width in zip(table.columns, widths, strict=True)]
+    taken = sum(2 + (0 if long else width) for long, width in zip(wraps, widths, strict=True))
+    share = max(0.1, (1 - taken / _LINE_CHARACTERS) / max(sum(wraps), 1))
+    return "".join(
+        rf">{{\raggedright\arraybackslash}}p{{{min(share, width / _LINE_CHARACTERS):.2f}\linewidth}}"
+        if long
+        else "rl"[each.text]
+        for each, long, width in zip(table.columns, wraps, widths, strict=True)
     )
+
+
+def _latex_table(table: Table) -> str:
+    """Plain tabulars, which a two-column paper accepts. A long table becomes several, so that pages can break."""
+
+    def line(cells: list[str]) -> str:
+        texts = zip(table.columns, map(_latex_text, cells), strict=True)
+        return " & ".join(text if c.text else re.sub(r"(?<!\w)-(?=\d)", "$-$", text) for c, text in texts) + r" \\"
+
+    head = [rf"\begin{{tabular}}{{{_latex_columns(table)}}}", r"\toprule", line([c.header for c in table.columns])]
+    parts = [rf"\medskip\textbf{{{_latex_text(table.caption)}}}\par\nopagebreak\smallskip"]
+    for start in range(0, len(table.rows), _PAGE_ROWS):
+        body = map(line, table.rows[start : start + _PAGE_ROWS])
+        parts += [*head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}\par\smallskip"]
+    return "\n".join(parts)
 
 
 def latex(blocks: list[Block]) -> str:

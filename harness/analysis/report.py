@@ -61,7 +61,7 @@ SOLVE_ONLINE = [
 ]
 DIFFERENCES = [
     *AGENT,
-    column("less algo", "other_algo", str),
+    column("against", "other_algo", str),
     column("search", "other_search", str),
     Column("n", lambda entry: f"{entry['n']}{'' if entry['paired'] else ' unpaired'}"),
     column("difference", "difference", number),
