@@ -77,11 +77,11 @@ def credited_returns(episodes: Episodes) -> Array:
     return credited
 
 
-def trial_score(episodes: Episodes, start: int, stop: int, reward: float, metric: Metric) -> float:
-    """What a tuner may know of a stretch of one stream, in which `reward` was collected: only its own steps."""
+def trial_score(episodes: Episodes, start: int, stop: int, reward: float, metric: Metric, num_envs: int = 1) -> float:
+    """What a tuner may know of a stretch, in which `reward` was collected: only its own steps."""
     if metric == "reward_rate":
         return reward / (stop - start)
-    inside = (episodes.end_step - episodes.length >= start) & (episodes.end_step <= stop)
+    inside = (episodes.end_step - episodes.length * num_envs >= start) & (episodes.end_step <= stop)
     inside &= episodes.ending <= Ending.TRUNCATED
     if not inside.any():
         return reward
@@ -99,7 +99,7 @@ class Scores:
 
 def kept_window(record: Record, mode: str) -> tuple[int, int]:
     """The steps that a conventional report would keep: those after the search, or the winning trial's."""
-    if mode == "solve":
+    if mode == "solve" and record.segments[0].purpose == "trial":
         kept = next((segment for segment in record.segments if segment.won), record.segments[0])
         return kept.start, kept.start + kept.steps
     return max((s.start + s.steps for s in record.segments if s.purpose == "trial"), default=0), record.steps

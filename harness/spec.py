@@ -28,6 +28,7 @@ class Spec:
     obs_scale: float = 1.0  # 1/255 for pixels. Networks apply it, so that replay can hold bytes.
     frame_stack: int = 1
     time_limit: int | None = None
+    fixed_length: bool = False  # Every episode is known to last until the time limit.
 
     @property
     def obs_size(self) -> int:

@@ -2,8 +2,10 @@
 
 from typing import Any, ClassVar, Literal, Self
 
-from harness.config.schema import Schema
+from harness.config.schema import Count, Schema, Unit
 from harness.config.space import Space
+from harness.errors import ConfigError
+from harness.spec import Spec
 
 
 class AlgoConfig(Schema):
@@ -17,6 +19,8 @@ class AlgoConfig(Schema):
     space: Space = {}  # What a search explores unless `search.space` says otherwise.
 
     actions: ClassVar[Literal["discrete", "continuous", "any"]] = "any"
+    shell: ClassVar[str | None] = None  # The agent that holds the target, as module:Name. None: the target is one.
+    needs_simulator: ClassVar[str | None] = None  # The simulator-exclusive actions it takes, if any.
     resumable: ClassVar[bool] = True  # If not, an interrupted lifetime starts again.
     packable: ClassVar[bool] = True  # If not, each run needs a pack of its own.
 
@@ -30,9 +34,31 @@ class AlgoConfig(Schema):
         fixed = {key: value for key, value in self.hyperparameters.items() if not isinstance(value, float)}
         return repr((self.kind, self.target, fixed))
 
-    @property
-    def steps_before_learning(self) -> int:
+    def steps_before_learning(self, num_envs: int) -> int:
         return 0
+
+    def memory_bytes(self, spec: Spec, steps: int, num_envs: int) -> int:
+        """An estimate for one agent that learns for `steps`."""
+        return 0
+
+    def check(self, spec: Spec, num_envs: int) -> None:
+        """Raise `ConfigError` unless these settings can run on the environment."""
+        found = "discrete" if spec.discrete else "continuous"
+        if self.actions not in ("any", found):
+            fitting = "dqn, c51 or ppo" if spec.discrete else "sac, td3 or ppo"
+            raise ConfigError(
+                f"algo={self.name} needs {self.actions} actions, but this environment's are {found}. "
+                f"Choose another env, or an algorithm such as {fitting}."
+            )
 
     def with_params(self, params: dict[str, Any]) -> Self:
         return self.parse({**dict(self), **params}, "algo.") if params else self
+
+
+class EpsilonConfig(AlgoConfig):
+    """A chance of a random action that falls linearly."""
+
+    epsilon_start: Unit
+    epsilon_end: Unit
+    epsilon_decay_share: Unit  # Of the agent's planned steps,
+    epsilon_decay_steps: Count | None  # unless this is set.

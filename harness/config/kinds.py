@@ -1,10 +1,43 @@
-"""The settings of each kind of algorithm."""
+"""Which schema checks which kind of algorithm."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
+from harness.config import replay, rollout
 from harness.config.algo import AlgoConfig
+from harness.config.schema import suggest
+from harness.errors import ConfigError
+
+KINDS: dict[str, type[AlgoConfig]] = {
+    "packed": AlgoConfig,
+    "replay": replay.ReplayConfig,
+    "rollout": rollout.RolloutConfig,
+    "dqn": replay.DQNConfig,
+    "c51": replay.C51Config,
+    "qrdqn": replay.QRDQNConfig,
+    "soft_q": replay.SoftQConfig,
+    "sac_discrete": replay.DiscreteSACConfig,
+    "sac": replay.SACConfig,
+    "td3": replay.TD3Config,
+    "ppo": rollout.PPOConfig,
+    "pqn": rollout.PQNConfig,
+}
 
 
 def parse_algo(values: Mapping[str, Any]) -> AlgoConfig:
-    return AlgoConfig.parse(values, "algo.")
+    """Check an algorithm's settings. A user's own class may have further ones, which are passed on as they are."""
+    kind = str(values.get("kind"))
+    if kind not in KINDS:
+        raise ConfigError(f"algo.kind={kind} is not a kind of algorithm. {suggest(kind, KINDS)}")
+    built_in = str(values.get("target")).startswith("harness.")
+    return (KINDS[kind] if built_in else _open_schema(kind)).parse(values, "algo.")
+
+
+@functools.cache
+def _open_schema(kind: str) -> type[AlgoConfig]:
+    def reduce(config: AlgoConfig) -> tuple[Any, ...]:
+        return parse_algo, (dict(config),)  # The class has no importable name for pickle to find it by.
+
+    body = {"model_config": {"extra": "allow"}, "__reduce__": reduce, "__module__": __name__}
+    return type(KINDS[kind].__name__, (KINDS[kind],), body)

@@ -5,16 +5,18 @@ import json
 import re
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import Field, SerializeAsAny
+from pydantic import Field, SerializeAsAny, model_validator
 
 from harness.config.algo import AlgoConfig
 from harness.config.env import EnvConfig
 from harness.config.kinds import parse_algo
 from harness.config.mode import ModeConfig
+from harness.config.schedule import Schedule
 from harness.config.schema import Count, Natural, Schema
 from harness.config.search import SearchConfig
+from harness.errors import ModeError
 
 
 class BudgetConfig(Schema):
@@ -30,6 +32,28 @@ class RunConfig(Schema):
     seed: Natural
     label: Annotated[str, Field(min_length=1, max_length=64)] | None = None
     device: Annotated[str, Field(pattern=r"^(cpu|cuda(:\d+)?)$")] = "cpu"
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.algo.needs_simulator and self.mode.name == "proxy":
+            raise ModeError(
+                f"algo={self.algo.name} is not allowed with mode=proxy: it needs {self.algo.needs_simulator}, "
+                "which only a simulator can offer. Declare mode=solve, or choose another algorithm."
+            )
+        self.schedule.check()
+        return self
+
+    @cached_property
+    def schedule(self) -> Schedule:
+        return Schedule(self.algo, self.env, self.budget.steps, self.mode, self.search)
+
+    @property
+    def search_steps(self) -> int:
+        return self.schedule.search_steps
+
+    @property
+    def planned_steps(self) -> int:
+        return self.schedule.total_steps
 
     @property
     def algo_title(self) -> str:

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from harness.config.env import EnvConfig
 from harness.config.schema import Count, Real, Schema
 from harness.config.space import Space
 
@@ -20,3 +21,4 @@ class SearchConfig(Schema):
     points: Annotated[Count, Field(ge=2, le=MAX_TRIALS)] = 3  # Grid and bandit: values taken from each range.
     reduction: Annotated[Count, Field(ge=2)] = 2  # Halving: one trial in this many survives a round.
     period_steps: Count | None = None  # Bandit: steps between choices.
+    envs: Annotated[list[EnvConfig], Field(min_length=1)] | None = None  # Tune on these, not on `env`.

@@ -40,7 +40,8 @@ class Segment:
     trial: int | None = None  # A trial that is parked and brought back has several segments.
     reward: float = 0.0  # The raw sum.
     score: float | None = None  # What the tuner saw: from its own steps (proxy) or validation episodes (solve).
-    status: Literal["running", "done", "pruned", "diverged"] = "running"
+    # "fallback": its agent had diverged in an earlier segment, so the fallback acted throughout.
+    status: Literal["running", "done", "pruned", "diverged", "fallback"] = "running"
     diverged_at: int | None = None  # The fallback acted after this step.
     won: bool = False  # Marks the winning trial's segments.
 

@@ -1,0 +1,3 @@
+defaults: [random, _self_]
+name: tpe
+trials: 8

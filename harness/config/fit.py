@@ -1,0 +1,58 @@
+"""Whether a run's algorithm and search can work on its environment, and the memory they need."""
+
+from harness.config.algo import AlgoConfig
+from harness.config.run import RunConfig
+from harness.errors import ConfigError
+from harness.spec import Spec
+
+SIDE_BY_SIDE = 8  # Trials of one solve-mode run that are in memory at once.
+_LEDGER_BYTES = 6  # For each step: its compressed reward, and a share of an episode.
+_MAX_VALUES = 256  # Of an integer range, to check one by one.
+
+
+def check_fit(config: RunConfig, spec: Spec) -> None:
+    variants, rounds = _variants(config), config.schedule.rounds
+    for algo in variants:
+        algo.check(spec, config.mode.num_envs)
+    if not rounds:
+        return
+    steps = rounds[0].steps
+    remedy = "Raise budget.steps, or lower search.trials" + (
+        "." if config.mode.name == "solve" else " or raise search.trial_steps."
+    )
+    idle = max(algo.steps_before_learning(config.mode.num_envs) for algo in variants)
+    if steps <= idle:
+        raise ConfigError(
+            f"search={config.search.name} gives a trial {steps:,} steps, but algo={config.algo.name} takes "
+            f"{idle:,} (its warm-up or first rollout) before it learns, so the trials could not be told apart. {remedy}"
+        )
+    if config.mode.name == "proxy" and config.env.metric == "episode_return" and spec.fixed_length and spec.time_limit:
+        start = 0
+        for length in (each.steps for each in rounds for _ in range(each.trials)):
+            if -start % spec.time_limit + spec.time_limit > length:
+                raise ConfigError(
+                    f"search={config.search.name} gives a trial {length:,} steps, too few to be sure of holding one "
+                    f"whole episode of {spec.time_limit:,} steps to score it by. {remedy}"
+                )
+            start += length
+
+
+def memory_bytes(config: RunConfig, spec: Spec) -> int:
+    schedule, search = config.schedule, config.search
+    if search.name == "halving":
+        agents = 2 * schedule.trials  # All are parked, and bringing them back makes a copy.
+    elif config.mode.name == "solve":
+        agents = min(max(schedule.trials, 1), SIDE_BY_SIDE)
+    else:
+        agents = schedule.trials + 1 if search.final == "continue" else 1
+    agent = max(algo.memory_bytes(spec, schedule.steps, config.mode.num_envs) for algo in _variants(config))
+    return agents * agent + _LEDGER_BYTES * config.planned_steps
+
+
+def _variants(config: RunConfig) -> list[AlgoConfig]:
+    """The configured setting, and that setting with each searched value that might not fit."""
+    variants = [config.algo]
+    for key, span in config.schedule.space.items():
+        if span.choice or span.integer:
+            variants += [config.algo.with_params({key: value}) for value in span.grid(_MAX_VALUES)]
+    return variants

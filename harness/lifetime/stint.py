@@ -1,0 +1,85 @@
+"""The one interaction loop. Every training step of every algorithm, in either mode, is taken here."""
+
+import math
+import time
+from collections.abc import Sequence
+
+import numpy as np
+
+from harness.agents import Agent
+from harness.agents.random import uniform_actions
+from harness.lifetime.life import Life, metered
+from harness.nn.rng import RunRng
+from harness.seeds import generator
+from harness.spec import Array
+from harness.world import open_stream
+
+
+class Stint:
+    """One packed agent acts in `lives`, a row each, for `steps`. Unless it `learns`, its greedy policy acts."""
+
+    def __init__(self, agent: Agent, lives: Sequence[Life], steps: int, *, learns: bool = True) -> None:
+        self.agent, self.lives, self.steps_left, self.learns = agent, list(lives), steps, learns
+        self._fallbacks: dict[int, RunRng] = {}
+        for row in np.flatnonzero(agent.context.diverged).tolist():
+            self._start_fallback(row, 0)
+            if lives[row].segment.status == "running":
+                lives[row].segment.status = "fallback"
+
+    def play(self, deadline: float, most: float = math.inf) -> None:
+        """Go on for `most` steps, or until none are left or `time.perf_counter()` passes `deadline`."""
+        envs, stop = self.agent.context.num_envs, int(max(self.steps_left - most, 0))
+        while self.steps_left > stop:
+            wanted, updates = min(self.steps_left - stop, self.lives[0].steps_to_bin_end()), self.agent.updates
+            with metered(self.lives):
+                taken = self._interact(wanted // envs, deadline) * envs
+            self.steps_left -= taken
+            for life in self.lives:
+                life.move_on(taken)
+                life.updates += self.agent.updates - updates
+            if taken == wanted:
+                metrics = self.agent.metrics()
+                for row, life in enumerate(self.lives):
+                    life.close_bin({name: float(values[row]) for name, values in metrics.items()})
+            if time.perf_counter() > deadline:
+                return
+
+    def _interact(self, vector_steps: int, deadline: float) -> int:
+        agent, diverged, learns = self.agent, self.agent.context.diverged, self.learns
+        act = agent.act if learns else agent.policy()
+        with open_stream([life.world for life in self.lives]) as stream:
+            for taken in range(vector_steps):
+                obs = stream.obs
+                action = act(obs)
+                if action.dtype.kind == "f" and not math.isfinite(action.sum()):
+                    diverged |= ~np.isfinite(action).reshape(len(action), -1).all(1)
+                if np.count_nonzero(diverged):
+                    action = self._fall_back(action, taken)
+                step = stream.step(action)
+                if learns:
+                    agent.observe(obs, action, step)
+                if time.perf_counter() > deadline:
+                    break
+        self._note_divergence(taken + 1)
+        return taken + 1
+
+    def _fall_back(self, action: Array, taken: int) -> Array:
+        """`action`, with a uniformly random one in each row whose agent has diverged."""
+        self._note_divergence(taken)
+        context = self.agent.context
+        action = np.nan_to_num(action).astype(np.int64 if context.spec.discrete else np.float32)
+        for row, rng in self._fallbacks.items():
+            action[row] = uniform_actions(context.spec, rng, context.num_envs)[0]
+        return action
+
+    def _note_divergence(self, taken: int) -> None:
+        context = self.agent.context
+        for row in np.flatnonzero(context.diverged).tolist():
+            if row not in self._fallbacks:
+                segment = self.lives[row].segment
+                segment.status, segment.diverged_at = "diverged", self._start_fallback(row, taken * context.num_envs)
+
+    def _start_fallback(self, row: int, steps_ahead: int) -> int:
+        world, step = self.lives[row].world, self.lives[row].steps + steps_ahead
+        self._fallbacks[row] = RunRng([generator(world.seed, "fallback", world.trial, step)])
+        return step

@@ -1,0 +1,66 @@
+"""What the parts of one packed agent share."""
+
+from collections.abc import Sequence
+from types import SimpleNamespace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from harness.config.algo import AlgoConfig
+from harness.nn.rng import RunRng
+from harness.spec import Array, Spec
+
+
+class Context:
+    """The settings, random streams and clock of R runs.
+
+    `config` has the algorithm's settings. Each float among them is a tensor [R, 1], since it may differ
+    between runs; `host` has the same floats as NumPy arrays [R]. Read them when they are needed, since
+    a tuner may change them. `fast` picks the compiled CPU path over plain torch.
+    """
+
+    def __init__(
+        self, configs: Sequence[AlgoConfig], spec: Spec, rng: RunRng, planned_steps: int, num_envs: int, device: str
+    ) -> None:
+        self.spec = spec
+        self.rng = rng
+        self.planned_steps = planned_steps
+        self.num_envs = num_envs
+        self.device = torch.device(device)
+        self.fast = self.device.type == "cpu"
+        self.steps = 0  # Transitions learned from. Evaluation and parking do not move it.
+        self.diverged = np.zeros(len(configs), bool)
+        self.config = SimpleNamespace()
+        self.host = SimpleNamespace()
+        self.configure(configs)
+
+    @property
+    def runs(self) -> int:
+        return len(self.diverged)
+
+    @property
+    def progress(self) -> float:
+        """The share of the planned steps that lies behind."""
+        return min(self.steps / self.planned_steps, 1.0)
+
+    def configure(self, configs: Sequence[AlgoConfig]) -> None:
+        for key, value in configs[0].hyperparameters.items():
+            if isinstance(value, float):
+                column = np.array([getattr(config, key) for config in configs], np.float32)
+                setattr(self.host, key, column)
+                value = self.tensor(column[:, None].copy())
+            setattr(self.config, key, value)
+
+    def tensor(self, array: Array) -> Tensor:
+        tensor = torch.from_numpy(array)
+        return tensor if self.fast else tensor.to(self.device, non_blocking=True)
+
+    def normal(self, *shape: int) -> Tensor:
+        """Standard normal noise [R, *shape]."""
+        return self.tensor(self.rng.normal(*shape))
+
+    def constant(self, values: object) -> Tensor:
+        """The same float32 values for every run, as [R, 1, ...]. Whatever an agent keeps must lead with R."""
+        array = np.asarray(values, np.float32)
+        return self.tensor(np.broadcast_to(array, (self.runs, 1, *array.shape)).copy())

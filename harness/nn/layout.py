@@ -1,0 +1,107 @@
+"""Where a network's layers lie in its one flat vector of weights, and how they start."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from harness.spec import Array
+
+LINEAR, RELU, TANH, SILU = range(4)
+ACTIVATIONS = {"relu": RELU, "tanh": TANH, "silu": SILU}
+NORM_EPS = 1e-5
+
+
+class Layer(NamedTuple):
+    """A dense layer, or a convolution seen as a dense layer over each patch of a channels-last image."""
+
+    fan_in: int
+    width: int
+    activation: int
+    norm: int  # 1 for a layer norm over `width`, ahead of the activation.
+    offset: int  # Of its weights: a [fan_in, width] matrix, the bias, then the norm's gain and shift.
+    saved_offset: int  # Of what the fast path keeps of each sample for the backward pass.
+    positions: int = 1  # Patches in a sample.
+    kernel: int = 0  # 0 for a dense layer.
+    stride: int = 0
+    in_height: int = 0
+    in_width: int = 0
+
+    @property
+    def size(self) -> int:
+        return (self.fan_in + 1 + 2 * self.norm) * self.width
+
+    @property
+    def saved_size(self) -> int:
+        """Outputs, slopes (SiLU only), then normalised values and inverse deviations (norm only)."""
+        return self.positions * (self.width * (1 + (self.activation == SILU) + self.norm) + self.norm)
+
+    def split(self, weights: Any) -> tuple[Any, Any]:
+        """Views of `weights` [R, P]: the matrix [R, fan_in, width], and the vectors after it [R, 1 or 3, width]."""
+        rows = weights[:, self.offset : self.offset + self.size].reshape(len(weights), -1, self.width)
+        return rows[:, : self.fan_in], rows[:, self.fan_in :]
+
+
+class Layout:
+    def __init__(
+        self,
+        input_shape: tuple[int, ...],
+        conv: Sequence[Sequence[int]],
+        hidden_sizes: Sequence[int],
+        outputs: int,
+        activation: str,
+        layer_norm: bool,
+    ) -> None:
+        self.inputs, self.outputs = math.prod(input_shape), outputs
+        self.layers: list[Layer] = []
+        hidden = ACTIVATIONS[activation], int(layer_norm)
+        for filters, kernel, stride in conv:
+            height, width, channels = input_shape
+            input_shape = ((height - kernel) // stride + 1, (width - kernel) // stride + 1, filters)
+            geometry = input_shape[0] * input_shape[1], kernel, stride, height, width
+            self.layers.append(Layer(kernel * kernel * channels, filters, *hidden, *self.ends, *geometry))
+        fan_in = math.prod(input_shape)
+        for size in hidden_sizes:
+            self.layers.append(Layer(fan_in, size, *hidden, *self.ends))
+            fan_in = size
+        self.layers.append(Layer(fan_in, outputs, LINEAR, 0, *self.ends))
+        self.size, self.saved_size = self.ends
+        self.widest = max(layer.positions * layer.width for layer in self.layers)
+
+    @cached_property
+    def table(self) -> Array:
+        """The layers as rows of integers, for kernels."""
+        return np.array(self.layers, np.int64)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "table"}  # It has no run axis.
+
+    @property
+    def ends(self) -> tuple[int, int]:
+        return sum(layer.size for layer in self.layers), sum(layer.saved_size for layer in self.layers)
+
+    def initial_weights(self, generator: np.random.Generator, scheme: str, output_gain: float) -> Array:
+        """One run's weights [P]. `output_gain` is for the orthogonal scheme."""
+        weights = np.zeros((1, self.size), np.float32)
+        for layer in self.layers:
+            (matrix,), (vectors,) = layer.split(weights)
+            if scheme == "orthogonal":
+                gain = output_gain if layer.activation == LINEAR else math.sqrt(2)
+                matrix[:] = gain * _orthogonal(generator, *matrix.shape)
+            elif scheme == "torch":
+                matrix[:] = generator.uniform(-1, 1, matrix.shape) / math.sqrt(layer.fan_in)
+                vectors[0] = generator.uniform(-1, 1, layer.width) / math.sqrt(layer.fan_in)
+            else:
+                gain = 2 if scheme == "he" and layer.activation != LINEAR else 1
+                matrix[:] = generator.uniform(-1, 1, matrix.shape) * math.sqrt(3 * gain / layer.fan_in)
+            if layer.norm:
+                vectors[1] = 1
+        return weights[0]
+
+
+def _orthogonal(generator: np.random.Generator, rows: int, columns: int) -> Array:
+    q, r = np.linalg.qr(generator.standard_normal((max(rows, columns), min(rows, columns))))
+    q *= np.sign(np.diag(r))
+    return q if rows >= columns else q.T

@@ -1,0 +1,105 @@
+"""R independent networks of one shape."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from harness.config.network import conv_layers, image_shape
+from harness.nn import fast, kernels, plain
+from harness.nn.context import Context
+from harness.nn.layout import Layout
+from harness.nn.parameter import Parameter
+
+
+class Network:
+    """Maps observations [R, B, ...] to [R, B, `outputs`], with the shape that the algorithm's settings give.
+
+    Images pass through convolutions first. With `inputs`, it takes float vectors of that size in place of
+    observations. With `target`, it keeps a lagging copy of its weights, which `update_target` moves.
+    """
+
+    def __init__(
+        self,
+        context: Context,
+        outputs: int,
+        *,
+        inputs: int | None = None,
+        hidden_sizes: Sequence[int] | None = None,
+        output_gain: float = 1.0,
+        target: bool = False,
+    ) -> None:
+        config, spec = context.config, context.spec
+        self.context = context
+        self.takes_images = inputs is None and len(spec.obs_shape) > 1
+        self.layout = Layout(
+            image_shape(spec) if self.takes_images else (inputs or spec.obs_size,),
+            conv_layers(config.conv, spec) if self.takes_images else (),
+            config.hidden_sizes if hidden_sizes is None else hidden_sizes,
+            outputs,
+            config.activation,
+            config.layer_norm,
+        )
+        generators = context.rng.child().generators
+        initial = np.stack([self.layout.initial_weights(rng, config.init, output_gain) for rng in generators])
+        self.weights = Parameter(context.tensor(initial).clone().requires_grad_())
+        if target:
+            self.target_weights = Parameter(self.weights.tensor.detach().clone())
+            self._updates = 0
+
+    @property
+    def parameters(self) -> list[Parameter]:
+        return [self.weights]
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return self.apply(self.weights.tensor, x) if torch.is_grad_enabled() else self._infer(self.weights, x)
+
+    def detached(self, x: Tensor) -> Tensor:
+        """The outputs, with no gradient."""
+        return self._infer(self.weights, x)
+
+    def target(self, x: Tensor) -> Tensor:
+        """The lagging copy's outputs, with no gradient."""
+        return self._infer(self.target_weights, x)
+
+    def frozen(self, x: Tensor) -> Tensor:
+        """The outputs, with a gradient for `x` alone."""
+        return self.apply(self.weights.tensor.detach(), x)
+
+    def apply(self, weights: Tensor, x: Tensor) -> Tensor:
+        """The outputs under any weights [R, P]."""
+        if self.context.fast:
+            return fast.Differentiable.apply(self._flatten(x), weights, self.layout)
+        return plain.forward(self.layout, weights, self._flatten(x))
+
+    def update_target(self) -> None:
+        """Call after each update: every `target_period_updates` calls, the copy moves `tau` of the way."""
+        self._updates += 1
+        if self._updates % self.context.config.target_period_updates == 0:
+            self._move_target()
+
+    def _move_target(self) -> None:
+        follow(self.context, self.target_weights, self.weights)
+
+    def _infer(self, weights: Parameter, x: Tensor) -> Tensor:
+        if self.context.fast:
+            return fast.infer(self.layout, weights.array, self._flatten(x))
+        return plain.forward(self.layout, weights.tensor.detach(), self._flatten(x).detach())
+
+    def _flatten(self, x: Tensor) -> Tensor:
+        if not self.takes_images:
+            return x
+        spec = self.context.spec
+        if spec.frame_stack > 1:
+            x = torch.stack(x.unbind(2), dim=-1)
+        x = x.flatten(2).float()
+        return x if spec.obs_scale == 1 else x * spec.obs_scale
+
+
+def follow(context: Context, target: Parameter, source: Parameter) -> None:
+    """Move `target` [R, P] towards `source` by the share `tau`."""
+    if context.fast:
+        kernels.blend(target.array, source.array, context.host.tau)
+    else:
+        target.tensor.lerp_(source.tensor.detach(), context.config.tau)
