@@ -57,6 +57,13 @@ def unwritable(path: Path, error: OSError) -> StudyError:
     )
 
 
+def redirect_output(log: Path) -> None:
+    """Append all that this process prints from now on, its libraries' C code included, to `log`."""
+    with log.open("ab") as file:
+        os.dup2(file.fileno(), 1)
+        os.dup2(file.fileno(), 2)
+
+
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Wait for the lock at `path` and hold it. The kernel drops it however the process ends."""

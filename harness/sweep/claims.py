@@ -27,7 +27,6 @@ class Work:
 
 
 def find_work(plan: Plan, found: Survey) -> Work:
-    _check_code(plan, found)
     planned = {run.config.run_id: run for run in plan.runs}
     finished = found.finished & planned.keys()
     elsewhere = {name for name, standing in found.runs.items() if standing.in_hand} & planned.keys()
@@ -81,8 +80,8 @@ def _pack_mate(plan: Plan, name: str, like: PlannedRun) -> PlannedRun:
     return like._replace(config=parse_run(RunFolder(plan.study / "runs" / name).read_plan()["config"]))
 
 
-def _check_code(plan: Plan, found: Survey) -> None:
-    """Packs that died with nothing to show do not count, so mending a bug needs no new study."""
+def check_code(plan: Plan, found: Survey) -> str:
+    """Refuse to mix versions, or else say so. Packs that died with nothing to show do not count."""
     others: Counter[str] = Counter()
     for folder, claim in found.claims.items():
         changed = {name: old for name, old in claim.code.items() if plan.code.used.get(name, old) != old}
@@ -90,7 +89,7 @@ def _check_code(plan: Plan, found: Survey) -> None:
             kept = folder not in found.packs or found.packs[folder].in_hand or folder.checkpoint.exists()
             others[describe(changed)] += len(claim.runs) if kept else len(found.finished.intersection(claim.runs))
     if not others.total():
-        return
+        return ""
     made = ", ".join(f"{count} by {code}" for code, count in others.items() if count)
     problem = f"{plan.study} holds runs made by other code ({made}); this is {describe(plan.code.used)}."
     if not plan.launch.mix_code:
@@ -101,4 +100,4 @@ def _check_code(plan: Plan, found: Survey) -> None:
             "  - if the change cannot affect results, add mix_code=true. Finished runs are then kept, unfinished "
             "ones start again, and each run records its version."
         )
-    print(f"{problem} Going on, as mix_code=true.")
+    return f"{problem} Going on, as mix_code=true."

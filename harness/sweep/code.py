@@ -12,11 +12,12 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+from harness.errors import StudyError
 from harness.store.files import unwritable
 
 _OURS = Path(__file__).parents[1]
 # These read results or arrange work, and cannot change an episode.
-_NOT_IN_RESULTS = {"analysis", "check", "check.py", "cli.py", "__main__.py", "sweep", "tracking"}
+_NOT_IN_RESULTS = {"analysis", "check", "check.py", "cli.py", "__main__.py", "playback.py", "sweep", "tracking"}
 # Python puts a script's folder first on the path, so this one runs the copy that it lies in.
 _START_JOB = "from harness.sweep.job import main\n\nmain()\n"
 _TARGET = re.compile(r"""["']([A-Za-z_]\w*)[\w.]*:[A-Za-z_]""")  # "module:Name", in a config or in source.
@@ -35,11 +36,12 @@ class Code:
             if (name := queue.pop()) not in names and self._places(name):
                 names.add(name)
                 queue += self._imports(name)
-        for name in names - self.used.keys():
-            self.used[name] = _digest(
-                (relative, file) for relative, file in self._sources(name) if _in_results(name, relative)
-            )
-        return {name: self.used[name] for name in sorted(names)}
+        return {name: self.version(name) for name in sorted(names)}
+
+    def version(self, name: str) -> str:
+        if name not in self.used:
+            self.used[name] = _digest(pair for pair in self._sources(name) if _in_results(name, pair[0]))
+        return self.used[name]
 
     def frozen_folder(self, study: Path) -> Path:
         return study / "code" / _digest(pair for name in sorted(self.used) for pair in self._sources(name))
@@ -75,6 +77,13 @@ class Code:
             if _in_results(name, relative):
                 names += _top_level_imports(file)
         return names
+
+
+def check_unchanged(versions: dict[str, str]) -> None:
+    """A local launch runs the user's files where they lie. Those not yet imported must be as they were planned."""
+    for name, version in versions.items():
+        if name not in sys.modules and Code().version(name) != version:
+            raise StudyError(f"{name} was edited after this launch began. Run the command again.")
 
 
 def describe(versions: dict[str, str]) -> str:

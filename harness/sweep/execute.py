@@ -8,13 +8,13 @@ import socket
 import sys
 import time
 from contextlib import ExitStack
-from pathlib import Path
 
+from harness.analysis.commands import print_results
 from harness.store.files import locked
 from harness.store.packs import Owner, PackFolder, State
 from harness.store.study import StudyFolder
 from harness.sweep import display, signals
-from harness.sweep.claims import Work, claim, find_work, release
+from harness.sweep.claims import Work, check_code, claim, find_work, release
 from harness.sweep.display import count
 from harness.sweep.mirroring import Mirror
 from harness.sweep.packing import Job
@@ -25,23 +25,22 @@ from harness.sweep.status import Standing, survey
 
 
 def execute(plan: Plan) -> int:
-    if not plan.launch.dry_run:
-        check_writable(plan.study)
-    if plan.launch.dry_run or not (plan.study / "study.json").exists():
-        work = find_work(plan, survey(plan.study, causes=False))  # Refuses what does not fit in memory.
-        if plan.launch.dry_run:
-            print(preview(plan, work))
-            return 0
-        if plan.launch.launcher.name == "slurm":
-            from harness.sweep import slurm
-
-            slurm.check(plan, slurm.make_arrays(work.jobs))
-    study = StudyFolder.create(plan.study)
-    return _run_on_slurm(plan, study) if plan.launch.launcher.name == "slurm" else _run_here(plan, study)
+    check_writable(plan.study)
+    found = survey(plan.study, causes=False)
+    if note := check_code(plan, found):
+        print(note)
+    work = find_work(plan, found)  # A rehearsal, so that whatever is refused is refused before anything is written.
+    if plan.launch.dry_run:
+        print(preview(plan, work))
+        return 0
+    if plan.launch.launcher.name == "slurm":
+        return _run_on_slurm(plan, work)
+    return _run_here(plan, StudyFolder.create(plan.study))
 
 
 def _take_work(plan: Plan, study: StudyFolder) -> Work:
     found = survey(study.path, causes=False)
+    check_code(plan, found)
     work = find_work(plan, found)
     release(work, found)
     if plan.launch.tracker.name != "none":
@@ -50,9 +49,11 @@ def _take_work(plan: Plan, study: StudyFolder) -> Work:
     return work
 
 
-def _run_on_slurm(plan: Plan, study: StudyFolder) -> int:
+def _run_on_slurm(plan: Plan, rehearsal: Work) -> int:
     from harness.sweep import slurm
 
+    slurm.check(plan, slurm.make_arrays(rehearsal.jobs))
+    study = StudyFolder.create(plan.study)
     with study.lock():
         work = _take_work(plan, study)
         arrays = slurm.make_arrays(work.jobs)
@@ -63,35 +64,32 @@ def _run_on_slurm(plan: Plan, study: StudyFolder) -> int:
         return 0
     _follow(plan)
     mirror = Mirror(study.path, plan.launch.tracker, study.path / "launches" / "wandb.log")
-    if work.jobs:
-        mirror.log_results()
-    mirror.close([])
-    return _conclude(plan, {})
+    mirror.close(results=bool(work.jobs or work.elsewhere))
+    return _conclude(plan, mirror, {})
 
 
 def _run_here(plan: Plan, study: StudyFolder) -> int:
     owner = Owner(f"local-{secrets.token_hex(6)}", "local", socket.gethostname(), os.getpid())
     mirror = Mirror(study.path, plan.launch.tracker, owner.folder(study.path) / "wandb.log")
     crashes: dict[str, Standing] = {}
-    received: list[signal.Signals] = []
     with ExitStack() as held:
         with study.lock():
             work = _take_work(plan, study)
             if work.jobs:
                 held.enter_context(locked(owner.lock(study.path)))
                 packs = claim(study, work, owner, work.jobs)[0]
-        if work.jobs:
-            received = held.enter_context(signals.noted())
-            crashes = _supervise(plan, owner, work.jobs[0], packs, mirror, received)
-            if not received:
-                mirror.log_results()
-            mirror.close(received)
+        with signals.noted() as received:
+            if work.jobs:
+                crashes = _supervise(plan, owner, work.jobs[0], packs, mirror, received)
     if received:
-        print(f"Stopped and saved: {display.tally(_standings(plan))}. The same command goes on.", file=sys.stderr)
+        mirror.close()
+        mirror.wait(hurried=True)
+        print("Stopped. The same command goes on from the last checkpoint.", file=sys.stderr)
         return 128 + received[0]
     if work.elsewhere and plan.launch.launcher.wait:
         _follow(plan)
-    return _conclude(plan, crashes)
+    mirror.close(results=bool(work.jobs))
+    return _conclude(plan, mirror, crashes)
 
 
 def _supervise(
@@ -137,17 +135,12 @@ def _follow(plan: Plan) -> None:
             time.sleep(pause := min(pause * 1.1, 30))  # A cluster's controller is shared by everyone.
 
 
-def _conclude(plan: Plan, crashes: dict[str, Standing]) -> int:
+def _conclude(plan: Plan, mirror: Mirror, crashes: dict[str, Standing]) -> int:
     runs = _standings(plan, causes=True)
-    runs |= {name: standing for name, standing in crashes.items() if runs[name].status == "lost"} if crashes else {}
+    runs |= {name: crashes[name] for name in crashes.keys() & runs.keys() if runs[name].status == "lost"}
     if any(standing.status == "done" for standing in runs.values()):
-        _print_results(plan.study)
+        print_results(plan.study)
     if details := display.not_done(runs):
         print(f"{details}\n{plan.study}: {display.tally(runs)}.", file=sys.stderr)
+    mirror.wait()
     return int(any(standing.status in ("failed", "lost") for standing in runs.values()))
-
-
-def _print_results(study: Path) -> None:
-    from harness.analysis.commands import print_results
-
-    print_results(study)

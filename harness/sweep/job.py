@@ -18,12 +18,13 @@ def main() -> None:
 
 def _run(study: Path, owner: str, index: int, received: list[signal.Signals]) -> int:
     from harness.config.launch import SlurmConfig, TrackerConfig
-    from harness.store.files import read_json
+    from harness.store.files import read_json, redirect_output
     from harness.store.packs import PackFolder, State
     from harness.sweep.mirroring import Mirror
     from harness.sweep.pool import Pool
 
     launch = study / "launches" / owner
+    redirect_output(launch / f"{index}.log")  # srun stops passing output on once it has had TERM.
     orders = read_json(launch / "jobs.json")
     launcher, tracker = SlurmConfig.parse(orders["launcher"]), TrackerConfig.parse(orders["tracker"])
     sys.path.append(orders["folder"])
@@ -37,14 +38,15 @@ def _run(study: Path, owner: str, index: int, received: list[signal.Signals]) ->
         mirror.follow(pack)
         if state.phase != "running":
             ended[pack] = state
-            print(f"{time.ctime()}: {state.phase} at {state.progress:.0%}; see {pack.log}. {state.cause}")
+            print(f"{time.ctime()}: {state.cause or state.phase} at {state.progress:.0%}; see {pack.log}")
 
     Pool(owner, len(left), launcher.checkpoint_seconds, tracker.name != "none").run(left, received, watch)
-    mirror.close(received)
-    if any(pack not in ended or ended[pack].phase == "stopped" for pack in left):
-        _requeue(received, launcher.max_requeues)
-        return 1
-    return int(any(state.phase == "crashed" or state.failures for state in ended.values()))
+    mirror.close()
+    if stopped := any(pack not in ended or ended[pack].phase == "stopped" for pack in left):
+        with signals.deferred():  # Or the TERM that a requeue brings could kill scontrol itself.
+            _requeue(received, launcher.max_requeues)
+    mirror.wait(hurried=bool(received))
+    return int(stopped or any(state.phase == "crashed" or state.failures for state in ended.values()))
 
 
 def _requeue(received: list[signal.Signals], most: int) -> None:
@@ -57,11 +59,9 @@ def _requeue(received: list[signal.Signals], most: int) -> None:
         return
     try:
         shown = call("scontrol", "show", "job", job)
-        print(received, shown)
         forced_out = re.search(r"Reason=TimeLimit|JobState=(TIMEOUT|PREEMPTED)|PreemptTime=\d", shown)
         if forced_out or (signal.SIGTERM not in received and "JobState=RUNNING" in shown):
             print(f"{time.ctime()}: requeueing {job}.")
-            with signals.deferred():  # Or the TERM that the requeue brings could kill scontrol itself.
-                call("scontrol", "requeue", job)
+            call("scontrol", "requeue", job)
     except SlurmError as error:
         print(f"Not requeued: {error}. The same command goes on from the checkpoint.")

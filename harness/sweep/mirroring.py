@@ -11,6 +11,9 @@ from harness.config.launch import TrackerConfig
 from harness.store.packs import PackFolder
 from harness.sweep.pool import send, spawn
 
+_HURRIED_SECONDS = 3.0
+_SILENT_SECONDS = 30.0  # Beyond W&B's own time-outs.
+
 
 class Mirror:
     def __init__(self, study: Path, tracker: TrackerConfig, log: Path) -> None:
@@ -24,31 +27,35 @@ class Mirror:
             self._followed.add(pack)
             self._tell({"pack": str(pack.path.absolute())})
 
-    def log_results(self) -> None:
-        self._tell({"results": True})
+    def close(self, *, results: bool = False) -> None:
+        """Have it close its runs, and then log the study's `results`. This returns at once."""
+        if results:
+            self._tell({"results": True})
+        if self._process and self._process.stdin:
+            self._process.stdin.close()
 
-    def close(self, received: list[Any]) -> None:
-        """Wait for as long as it shows signs of life, or for a moment only once a signal is `received`."""
+    def wait(self, *, hurried: bool = False) -> None:
+        """For as long as its log shows signs of life, or for a moment only."""
         if self._process is None:
             return
-        assert self._process.stdin
-        self._process.stdin.close()
+        patience = _HURRIED_SECONDS if hurried else _SILENT_SECONDS + 2 * self._tracker.timeout_seconds
         size, heard = -1, time.monotonic()
-        while self._process.poll() is None:
-            if not received and size != (size := self._log.stat().st_size if self._log.exists() else 0):
-                heard = time.monotonic()
-            if time.monotonic() - heard > (3 if received else 30 + 2 * self._tracker.timeout_seconds):
-                self._process.kill()
-            time.sleep(0.02)
-        if self._process.returncode and not received:
+        try:
+            while self._process.poll() is None and time.monotonic() - heard < patience:
+                if not hurried and size != (size := self._log.stat().st_size if self._log.exists() else 0):
+                    heard = time.monotonic()
+                time.sleep(0.02)
+        finally:
+            self._process.kill()
+        if self._process.wait() and not hurried:
             print(f"W&B lacks some of this launch (see {self._log}). `harness sync` uploads it.", file=sys.stderr)
 
     def _tell(self, message: dict[str, Any]) -> None:
         if self._tracker.name == "none":
             return
         if self._process is None:
-            arguments = (str(self._study.absolute()), self._tracker.model_dump_json(), str(self._log.absolute()))
-            self._process = spawn("harness.tracking.mirror", *arguments, stdout=subprocess.DEVNULL)
+            arguments = (self._study.absolute(), self._tracker.model_dump_json(), self._log.absolute(), os.getpid())
+            self._process = spawn("harness.tracking.mirror", *map(str, arguments), stdout=subprocess.DEVNULL)
             assert self._process.stdin
             os.set_blocking(self._process.stdin.fileno(), False)  # What a stuck mirror has no room for is dropped.
         send(self._process, message)

@@ -85,6 +85,8 @@ class Pool:
                     self._order(worker, waiting.popleft())
                 for number in received[passed_on:]:
                     passed_on += 1
+                    if number == signal.SIGINT and passed_on == 1:
+                        print("\nSaving checkpoints. Ctrl-C again stops without them.", file=sys.stderr)
                     for worker in busy:  # A second Ctrl-C gives up on the checkpoints.
                         worker.process.send_signal(signal.SIGKILL if received.count(signal.SIGINT) > 1 else number)
                 for key, _ in selector.select(timeout=0.2):

@@ -61,6 +61,9 @@ def history(arrays: dict[int, str]) -> dict[tuple[str, int], QueueEntry]:
 
 
 def array_limit() -> int:
-    """The most jobs that one array may hold."""
-    limits = re.findall(r"(?:MaxArraySize\s*=\s*|max_array_tasks=)(\d+)", call("scontrol", "show", "config"))
-    return min(map(int, limits), default=1001)
+    """The most jobs that one array may hold. SLURM's default stands in for a dry run away from the cluster."""
+    try:
+        config = call("scontrol", "show", "config")
+    except SlurmError:
+        config = ""
+    return min(map(int, re.findall(r"(?:MaxArraySize\s*=\s*|max_array_tasks=)([1-9]\d*)", config)), default=1001)

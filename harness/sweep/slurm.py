@@ -61,12 +61,9 @@ def make_arrays(jobs: list[Job]) -> list[Array]:
     by_resources = defaultdict(list)
     for job in jobs:
         by_resources[resources(job.packs[0][0])].append(job)
-    limit = scheduler.array_limit() if jobs and shutil.which("scontrol") else 1001
-    if limit == 0:
-        raise ConfigError("launcher=slurm needs job arrays, which this cluster has turned off (MaxArraySize=0).")
     chunks = []
     for alike in by_resources.values():
-        size = min(limit, _settings(alike[0]).max_array or limit)
+        size = _settings(alike[0]).max_array or scheduler.array_limit()
         chunks += [alike[start : start + size] for start in range(0, len(alike), size)]
     cap = min((_settings(job).max_jobs for job in jobs), default=1)
     lanes = min(cap, len(chunks))

@@ -16,10 +16,11 @@ from harness.config.run import parse_run
 from harness.errors import HarnessError
 from harness.lifetime import start_pack
 from harness.store import checkpoint
-from harness.store.files import locked
+from harness.store.files import locked, redirect_output
 from harness.store.packs import Claim, PackFolder, State
 from harness.store.study import StudyFolder
 from harness.sweep import signals
+from harness.sweep.code import check_unchanged
 
 _STATE_SECONDS = 5.0
 _SNAPSHOT_SECONDS = 10.0
@@ -91,13 +92,12 @@ class PackRunner:
 def _obey(order: dict[str, Any], report: Callable[[State], None], stop: Callable[[], str]) -> State:
     folder, owner = PackFolder(Path(order["pack"])), order["owner"]
     try:
-        with folder.log.open("ab") as log:
-            os.dup2(log.fileno(), 1)
-            os.dup2(log.fileno(), 2)
+        redirect_output(folder.log)
         with locked(folder.lock):
             claim = folder.read_claim()
             if claim is None or claim.owner != owner:  # An old job, brought back after its runs were given away.
                 return State(owner, "finished", 1.0)
+            check_unchanged(claim.code)
             state = PackRunner(folder, claim, report).run(order["checkpoint_seconds"], order["tracked"], stop)
             folder.write_state(state)
             return state

@@ -6,12 +6,12 @@ import wandb
 
 from harness.config.launch import TrackerConfig
 from harness.config.run import parse_run
-from harness.store.files import write_json
+from harness.store.files import read_json, write_json
 from harness.store.record import Record
 from harness.store.runs import RunFolder
 from harness.store.study import StudyFolder
 from harness.tracking import names, rows
-from harness.tracking.session import NAME_LIMIT, offline_folders, open_run, study_name
+from harness.tracking.session import NAME_LIMIT, open_run, study_name
 
 
 class LifetimeRun:
@@ -47,8 +47,9 @@ class LifetimeRun:
         self._run.summary.update(rows.summary(self._config, record))
         if trials := rows.trials(self._config, record):
             self._run.summary[names.TRIALS_TABLE] = wandb.Table(columns=[*rows.TRIAL_COLUMNS], data=[*trials])
+        receipt = {"id": self._run.id, "folder": Path(self._run.dir).parent.name}
         self._run.finish(exit_code=0 if record.status == "done" else 1)
-        write_json(_receipt(self._folder, self._online), {"id": self._run.id, "rows": self._logged}, durable=False)
+        write_json(_receipt(self._folder, self._online), receipt)
 
     def abandon(self, *, crashed: bool) -> None:
         """Close a run that has not finished, so that it never looks as if it had."""
@@ -61,7 +62,8 @@ def is_mirrored(study: StudyFolder, folder: RunFolder, *, online: bool) -> bool:
     """Whether the whole run is on the server or, where that will do, in an offline folder."""
     if _receipt(folder, online=True).exists():
         return True
-    return not online and _receipt(folder, online=False).exists() and bool(offline_folders(study, folder.run_id))
+    offline = _receipt(folder, online=False)
+    return not online and offline.exists() and (study.path / "wandb" / read_json(offline)["folder"]).is_dir()
 
 
 def _receipt(folder: RunFolder, online: bool) -> Path:

@@ -7,12 +7,16 @@ import sys
 import threading
 import time
 import traceback
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import wandb
 
 from harness.config.launch import TrackerConfig
+from harness.errors import HarnessError
 from harness.store import checkpoint
+from harness.store.files import redirect_output
 from harness.store.packs import PackFolder
 from harness.store.record import Record
 from harness.store.study import StudyFolder
@@ -20,6 +24,7 @@ from harness.tracking.lifetime import LifetimeRun, is_mirrored
 from harness.tracking.session import is_online
 
 _POLL_SECONDS = 1.0
+_ORPHAN_SECONDS = 30.0  # To close its runs, once no parent is left to end it if W&B hangs.
 
 
 class Follower:
@@ -44,9 +49,29 @@ class Follower:
             ended = last or phase != "running"
             records = self._new_records(pack)
             for name in names:
-                self._mirror(name, records.get(name), ended=ended, crashed=phase == "crashed")
+                self._attempt(partial(self._mirror, name, records.get(name), ended=ended, crashed=phase == "crashed"))
             if ended:
                 del self._packs[pack]
+
+    def log_results(self) -> None:
+        from harness.tracking.results import log_results  # It needs pandas, which most mirrors do not.
+
+        self._attempt(lambda: log_results(self._study, self._tracker, online=self.online))
+
+    def _attempt(self, action: Callable[[], object]) -> None:
+        try:
+            action()
+        except Exception as error:
+            traceback.print_exc()
+            self.complete = False
+            if isinstance(error, HarnessError):  # A fault in the study's files, not in W&B.
+                return
+            self._open.clear()
+            wandb.teardown(exit_code=1)  # The next run starts a new W&B service.
+            if self.online:
+                _note("W&B cannot be reached. From here on, runs are kept offline.")
+                self.online = False
+                self._attempt(action)
 
     def _new_records(self, pack: PackFolder) -> dict[str, Record]:
         try:
@@ -60,28 +85,19 @@ class Follower:
 
     def _mirror(self, name: str, record: Record | None, *, ended: bool, crashed: bool) -> None:
         folder = self._study.run(name)
-        try:
-            if folder.finished:
-                if not is_mirrored(self._study, folder, online=self.online):
-                    self._run(name).finish()
-                    _note(f"Mirrored {name}.")
-            elif crashed or (ended and name in self._open):
-                self._run(name).abandon(crashed=crashed)
-                _note(f"Closed {name}, unfinished.")
-            elif not ended and (record or name not in self._open):
-                run = self._run(name)
-                if record:
-                    run.update(record)
-        except Exception:
-            traceback.print_exc()
+        if folder.finished:
+            if not is_mirrored(self._study, folder, online=self.online):
+                self._run(name).finish()
+                _note(f"Mirrored {name}.")
             self._open.pop(name, None)
-            self.complete = False
-            if self.online:
-                _note("W&B cannot be reached. From here on, runs are kept offline.")
-                self.online = False
-                self._mirror(name, record, ended=ended, crashed=crashed)
-        if folder.finished or ended:
-            self._open.pop(name, None)
+        elif crashed or (ended and name in self._open):
+            self._run(name).abandon(crashed=crashed)
+            del self._open[name]
+            _note(f"Closed {name}, unfinished.")
+        elif not ended:
+            run = self._run(name)
+            if record:
+                run.update(record)
 
     def _run(self, name: str) -> LifetimeRun:
         if name not in self._open:
@@ -93,21 +109,23 @@ def _note(text: str) -> None:
     print(f"{time.ctime()}: {text}", flush=True)
 
 
-def _listen(messages: queue.Queue[str]) -> None:
+def _listen(messages: queue.Queue[str], parent: int) -> None:
     for line in sys.stdin:
         messages.put(line)
     messages.put("")
+    while os.getppid() == parent:
+        time.sleep(_POLL_SECONDS)
+    time.sleep(_ORPHAN_SECONDS)
+    os._exit(1)
 
 
 def main() -> None:
     """Signals stay blocked: it ends when its parent closes the pipe or dies. Exits with 1 if W&B lacks something."""
-    with Path(sys.argv[3]).open("ab") as log:
-        os.dup2(log.fileno(), 1)
-        os.dup2(log.fileno(), 2)
+    redirect_output(Path(sys.argv[3]))
     study, tracker = StudyFolder.open(sys.argv[1]), TrackerConfig.model_validate_json(sys.argv[2])
     follower, results = Follower(study, tracker), False
     messages: queue.Queue[str] = queue.Queue()
-    threading.Thread(target=_listen, args=(messages,), daemon=True).start()
+    threading.Thread(target=_listen, args=(messages, int(sys.argv[4])), daemon=True).start()
     while True:
         try:
             if not (line := messages.get(timeout=_POLL_SECONDS)):
@@ -121,6 +139,6 @@ def main() -> None:
             follower.add(PackFolder(Path(message["pack"])))
     follower.poll(last=True)
     if results:
-        pass
+        follower.log_results()
     wandb.teardown()
     os._exit(0 if follower.complete else 1)

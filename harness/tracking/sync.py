@@ -10,6 +10,7 @@ from harness.config.launch import TrackerConfig
 from harness.errors import HarnessError
 from harness.store.study import StudyFolder
 from harness.tracking.lifetime import LifetimeRun, is_mirrored
+from harness.tracking.results import log_results
 from harness.tracking.session import is_online, study_tracker
 
 
@@ -31,12 +32,15 @@ def main(argv: list[str]) -> int:
     try:
         for run in track(missing, "Mirroring", console=console, transient=True, disable=not console.is_terminal):
             LifetimeRun(study, run, tracker, online=online).finish()
+        log_results(study, tracker, online=online)
     except (wandb.Error, TimeoutError, OSError) as error:
         raise HarnessError(f"W&B failed: {error}\nRun `harness sync` again to go on from there.") from None
     finally:
         wandb.teardown()
     place = f"the W&B project {tracker.project}" if online else f"offline runs in {study.path / 'wandb'}"
-    print(f"Added {len(missing)} of {len(finished)} finished runs to {place}; the rest were there already.")
+    print(f"Added {len(missing)} of {len(finished)} finished runs to {place}.")
+    if len(missing) < len(finished):
+        print(f"{len(finished) - len(missing)} were there already.")
     if len(runs) > len(finished):
         print(f"{len(runs) - len(finished)} unfinished runs are left for later.")
     if not online:
