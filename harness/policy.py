@@ -9,9 +9,9 @@ from harness.spec import Array
 
 
 def load_policy(run: Path | str) -> Callable[[Array], Array]:
-    """The greedy policy saved in the folder `run`, with its own normaliser: observations [1, N, ...] to actions [1, N, ...].
+    """The greedy policy saved in the folder `run`, with its own normaliser.
 
-    The file is a pickle, so load only policies that you trust.
+    It maps observations [1, N, ...] to actions [1, N, ...]. The file is a pickle, so load only policies that you trust.
     """
     path = Path(run) / "policy.pkl"
     if not path.is_file():

@@ -1,4 +1,4 @@
 name: random
-kind: random
+kind: packed
 target: harness.agents.random:RandomAgent
 origin: It has no settings.

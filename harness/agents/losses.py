@@ -54,7 +54,7 @@ def categorical_loss(logits: Tensor, atoms: Tensor, reward: Tensor, discount: Te
 
 
 def quantile_loss(quantiles: Tensor, targets: Tensor) -> Tensor:
-    """The quantile Huber loss (Dabney et al., 2018): the mean over `targets` [..., J], summed over `quantiles` [..., K]."""
+    """Quantile Huber loss (Dabney et al., 2018): the mean over `targets` [..., J], summed over `quantiles`."""
     count = quantiles.shape[-1]
     levels = (torch.arange(count, device=quantiles.device) + 0.5) / count
     with torch.no_grad():  # Autograd over all K·J pairs would take several times as long as this closed form.

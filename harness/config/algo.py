@@ -2,6 +2,8 @@
 
 from typing import Any, ClassVar, Literal, Self
 
+from pydantic import Field
+
 from harness.config.schema import Count, Schema, Unit
 from harness.config.space import Space
 from harness.errors import ConfigError
@@ -16,7 +18,7 @@ class AlgoConfig(Schema):
     target: str  # The class that implements them, as module:Name.
     origin: str  # Where the values came from.
     task_tuned: bool = False  # Were they tuned on the very task they are run on?
-    space: Space = {}  # What a search explores unless `search.space` says otherwise.
+    space: Space = Field(default_factory=dict)  # What a search explores unless `search.space` says otherwise.
 
     actions: ClassVar[Literal["discrete", "continuous", "any"]] = "any"
     shell: ClassVar[str | None] = None  # The agent that holds the target, as module:Name. None: the target is one.

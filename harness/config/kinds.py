@@ -4,7 +4,7 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
-from harness.config import replay, rollout
+from harness.config import custom, offline, replay, rollout
 from harness.config.algo import AlgoConfig
 from harness.config.schema import suggest
 from harness.errors import ConfigError
@@ -22,6 +22,8 @@ KINDS: dict[str, type[AlgoConfig]] = {
     "td3": replay.TD3Config,
     "ppo": rollout.PPOConfig,
     "pqn": rollout.PQNConfig,
+    **offline.KINDS,
+    **custom.KINDS,
 }
 
 

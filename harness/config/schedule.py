@@ -1,4 +1,4 @@
-"""How a run's steps are divided between its search and the rest. Known before the first step, and equal across seeds."""
+"""How a run's steps are divided between its search and the rest. Known in advance, and equal across seeds."""
 
 import math
 from dataclasses import dataclass

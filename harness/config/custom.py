@@ -1,0 +1,5 @@
+"""Settings of agents that hold their own state."""
+
+from harness.config.algo import AlgoConfig
+
+KINDS: dict[str, type[AlgoConfig]] = {}
