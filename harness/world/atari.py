@@ -12,12 +12,18 @@ from ale_py import roms
 from gymnasium import spaces
 
 from harness.config.env import EnvConfig
+from harness.errors import ConfigError
 from harness.spec import Array
 from harness.world.games import describe_actions, describe_stickiness, find_game
 from harness.world.simulator import LIFE_LOST, Simulator
 from harness.world.spaces import Translation
 
 cv2.setNumThreads(0)  # A worker owns one core.
+
+# These games leave a reset in the middle of drawing a frame, which the emulator's saved state does not record:
+# restoring then changes the game and can corrupt memory. Two idle frames carry them past it.
+_SETTLING_FRAMES = {"qbert": 2, "tetris": 2}
+_INEXACT = ("miniature_golf", "pitfall2", "tic_tac_toe_3d")  # The saved state leaves out part of these games.
 
 
 class AtariGame(gymnasium.Env):
@@ -33,7 +39,10 @@ class AtariGame(gymnasium.Env):
         self.ale = ale_py.ALEInterface()
         self.ale.setInt("random_seed", 0)
         self.ale.setFloat("repeat_action_probability", 0.0)
-        self.ale.loadROM(Path(str(roms.get_rom_path(self.game))))
+        rom = Path(str(roms.get_rom_path(self.game)))
+        if not self.ale.isSupportedROM(rom):  # Loading it would end the process.
+            raise ConfigError("the emulator cannot run it for one player. Choose another game.")
+        self.ale.loadROM(rom)
         if mode is not None:
             self.ale.setMode(mode)
         if difficulty is not None:
@@ -43,18 +52,17 @@ class AtariGame(gymnasium.Env):
         self.action_space = spaces.Discrete(len(self._actions))
         self.observation_space = spaces.Box(0, 255, (config.frame_stack, *[config.screen_size] * 2), np.uint8)
         self.frames: Array = np.zeros(self.observation_space.shape, np.uint8)  # Replaced, never written to.
-        self.held = ale_py.Action.NOOP
+        self._new_game()
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
         if seed is not None:
             self.ale.restoreState(self._switched_on)  # Some games remember the last one played.
-        self.ale.reset_game()
-        self.held = ale_py.Action.NOOP
+        self._new_game()
         for _ in range(self.config.noop_max and self.np_random.integers(1, self.config.noop_max + 1)):
             self.ale.act(self.held)
             if self.ale.game_over():
-                self.ale.reset_game()
+                self._new_game()
         return self.restack(self._shrink(self.ale.getScreenGrayscale())), {}
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
@@ -80,6 +88,12 @@ class AtariGame(gymnasium.Env):
     def render(self) -> Any:
         return self.ale.getScreenRGB()
 
+    def _new_game(self) -> None:
+        self.ale.reset_game()
+        self.held = ale_py.Action.NOOP  # The action that may stick.
+        for _ in range(_SETTLING_FRAMES.get(self.game, 0)):
+            self.ale.act(self.held)
+
     def _shrink(self, screen: Array) -> Array:
         return cv2.resize(screen, (self.config.screen_size,) * 2, interpolation=cv2.INTER_AREA)
 
@@ -90,6 +104,7 @@ class AtariSimulator(Simulator):
     @classmethod
     def of(cls, config: EnvConfig, time_limit: int | None) -> Self:
         simulator = cls(config, AtariGame(config, **config.kwargs), time_limit)
+        simulator.snapshots = simulator.env.game not in _INEXACT
         stack, size, _ = simulator.env.frames.shape
         shape = (stack, size, size) if stack > 1 else (size, size, 1)
         simulator.spec = dataclasses.replace(simulator.spec, obs_shape=shape, frame_stack=stack)
@@ -121,11 +136,14 @@ class AtariSimulator(Simulator):
         env = self.env
         console, env.frames, env.held, env.np_random.bit_generator.state = state
         env.ale.restoreState(console)
+        self.intact = self.snapshots
 
     def facts(self) -> dict[str, Any]:
         config = self.config
         life = "ends the agent's episode, though not the score" if config.life_loss_ends_episode else "ends nothing"
         start = f"1 to {config.noop_max} no-op frames" if config.noop_max else "no forced actions"
+        if settling := _SETTLING_FRAMES.get(self.env.game):
+            start = f"{settling} idle frames, then {start}"
         return {
             "id": f"ALE/{self.env.game}",
             "actions": describe_actions(config, self.spec.num_actions),

@@ -29,7 +29,7 @@ def remember(simulator: Simulator) -> None:
 
 
 def _card(simulator: Simulator) -> dict[str, Any]:
-    config, limit, clip = simulator.config, simulator.spec.time_limit, simulator.config.reward_clip
+    config, limit, clip = simulator.config, simulator.limit, simulator.config.reward_clip
     card: dict[str, Any] = {
         "id": config.id,
         "layers": [f"{name} {version(name)}" for name in (*simulator.packages, "gymnasium")] + _wrappers(simulator.env),

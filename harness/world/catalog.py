@@ -24,7 +24,7 @@ def build(config: EnvConfig, render: bool = False) -> Simulator:
     registered = _find(config.id)
     if str(registered.entry_point).startswith("gymnasium.envs.mujoco."):
         with _extra("mujoco"):
-            importlib.import_module("mujoco")
+            importlib.import_module("harness.world.mujoco")
     bare = dataclasses.replace(registered, max_episode_steps=None, order_enforce=False, disable_env_checker=True)
     env = gymnasium.make(bare, **config.with_kwargs({"render_mode": "rgb_array"} if render else None).kwargs)
     limit = registered.max_episode_steps if isinstance(config.time_limit, str) else config.time_limit

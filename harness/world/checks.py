@@ -28,12 +28,11 @@ def check_env(env: EnvConfig, mode: ModeConfig, snapshots: bool = False) -> Spec
 
 
 def require_snapshots(simulator: Simulator) -> Simulator:
-    if not simulator.snapshots:
-        raise ConfigError(
-            f"env.id={simulator.config.id} has no exact snapshots. If pickling captures its whole state, as it does "
-            "for plain Python, set env.picklable=true. Otherwise choose an algorithm that needs no snapshots."
-        )
-    return simulator
+    if simulator.snapshots:
+        return simulator
+    env = simulator.config
+    remedy = "choose another game" if env.game else "set env.picklable=true if pickling captures its whole state"
+    raise ConfigError(f"{env.title} has no exact snapshots. Choose an algorithm that needs none, or {remedy}.")
 
 
 def specimen(env: EnvConfig) -> Simulator:

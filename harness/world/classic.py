@@ -42,6 +42,9 @@ class ClassicSimulator(PickledSimulator):
         super().__init__(config, env, time_limit)
         self.state_size = _STATE_SIZES[TASKS.get(type(env).__name__, MOUNTAIN_CAR)]
 
+    def natural_length(self) -> float | None:
+        return np.inf if TASKS.get(type(self.env).__name__) == PENDULUM else None
+
     def start_from(self, state: Array) -> Array:
         return _place(self.env, state)
 
@@ -66,6 +69,9 @@ class ArraySimulator(Simulator):
         self.state_size = _STATE_SIZES[self.task]
         self.row = np.zeros(STATE + (len(env.state) if self.task == OU_SPREAD else self.state_size))
         super().__init__(config, env, time_limit)
+
+    def natural_length(self) -> float | None:
+        return {PENDULUM: np.inf, OU_SPREAD: ou.HORIZON}.get(self.task)
 
     @property
     def length(self) -> int:

@@ -30,6 +30,9 @@ class MinAtarSimulator(Simulator):
         env.seed(0)  # Only now do the game and its sticky actions share one generator.
         return cls(config, env, time_limit)
 
+    def natural_length(self) -> float | None:
+        return 2501 if self.config.game == "freeway" else None  # Its timer runs from 2,500 to below zero.
+
     def reset(self, seed: int | None = None) -> Array:
         if seed is not None:
             self.reseed(seed)

@@ -1,5 +1,6 @@
 """Gymnasium's MuJoCo tasks. Pickling one gives a fresh task, so the state is taken from the simulator."""
 
+import warnings
 from typing import Any
 
 import gymnasium
@@ -11,9 +12,17 @@ from harness.errors import ConfigError
 from harness.spec import Array
 from harness.world.simulator import Simulator
 
+_ENDLESS = ("HalfCheetahEnv", "HumanoidStandupEnv", "PusherEnv", "ReacherEnv", "SwimmerEnv")
 _INPUTS = mujoco.mjtState.mjSTATE_INTEGRATION
 # Tasks read these between steps. They lag the positions by one integration, so they cannot be recomputed.
 _DERIVED = ("xpos", "xipos", "site_xpos", "cinert", "cvel", "cfrc_ext", "qfrc_actuator", "qfrc_constraint")
+
+
+def _warn(message: str) -> None:
+    warnings.warn(f"MuJoCo: {message}", DeprecationWarning if "deprecated" in message else RuntimeWarning, stacklevel=1)
+
+
+mujoco.set_mju_user_warning(_warn)  # By default it writes MUJOCO_LOG.TXT to the working folder.
 
 
 class MujocoSimulator(Simulator):
@@ -22,6 +31,9 @@ class MujocoSimulator(Simulator):
     def __init__(self, config: EnvConfig, env: gymnasium.Env, time_limit: int | None) -> None:
         super().__init__(config, env, time_limit)
         self.state_size = self.env.model.nq + self.env.model.nv
+
+    def natural_length(self) -> float | None:
+        return np.inf if type(self.env).__name__ in _ENDLESS else None
 
     def start_from(self, state: Array) -> Array:
         self.env.set_state(*np.split(state, [self.env.model.nq]))

@@ -27,7 +27,7 @@ _SENSOR_SEED_OFFSET = 70_000_019
 # The state holds the spread, its last change, the position and the time, then this episode's random draws.
 SHOCKS = 4
 SENSOR = SHOCKS + HORIZON  # Two for each observation.
-_GRID = np.linspace(-5, 5, 1001)  # Of spreads, in units of `SCALE`.
+_GRID = np.linspace(-5, 5, 401)  # Of spreads, in units of `SCALE`.
 _POSITIONS = np.array([-1.0, 0.0, 1.0])
 
 

@@ -33,7 +33,7 @@ class Snapshot(NamedTuple):
 class Simulator(ABC):
     """Keeps the time limit and the episode's raw return, so that Gymnasium's wrappers are not needed."""
 
-    snapshots: ClassVar[bool] = True  # Is going back to a saved state exact and quick?
+    snapshots = True  # Is going back to a saved state exact and quick?
     reusable: ClassVar[bool] = True  # Does a seeded reset erase all history?
     eval_width: ClassVar[int] = 10  # How many episodes of one run's evaluation are played side by side.
     packages: ClassVar[tuple[str, ...]] = ()  # What lies below Gymnasium.
@@ -44,11 +44,17 @@ class Simulator(ABC):
         self.env: Any = env
         self.observations = translate_observations(env.observation_space)
         self.actions = translate_actions(env.action_space)
-        self.spec = Spec(**self.observations.spec, **self.actions.spec, time_limit=time_limit)
+        fixed = min(self.natural_length() or 0, time_limit or math.inf)
+        timing: Any = {"time_limit": int(fixed), "fixed_length": True} if 0 < fixed < math.inf else {}
+        self.spec = Spec(**self.observations.spec, **self.actions.spec, **({"time_limit": time_limit} | timing))
         self.limit = time_limit
         self.length = 0
         self.episode_return = 0.0
         self.intact = True  # False if unpickling did not bring back the saved state.
+
+    def natural_length(self) -> float | None:
+        """How long every episode would last with no time limit, which may be infinite. None if it varies."""
+        return None
 
     def reset(self, seed: int | None = None) -> Array:
         self.length, self.episode_return = 0, 0.0

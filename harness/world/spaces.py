@@ -53,7 +53,7 @@ def translate_actions(space: Space) -> Translation:
     """`convert` takes a Python int or a float32 vector."""
     if isinstance(space, spaces.Discrete):
         start, count = int(space.start), int(space.n)
-        return Translation(start.__add__, {"num_actions": count}, f"One of {count} actions.")
+        return Translation(lambda action: start + action, {"num_actions": count}, f"One of {count} actions.")
     if isinstance(space, spaces.MultiDiscrete | spaces.MultiBinary):
         return _combinations(space)
     if isinstance(space, spaces.Box) and np.issubdtype(space.dtype, np.floating) and space.is_bounded():

@@ -32,7 +32,7 @@ def test_each_preset_selects_its_familys_settings_and_can_be_described(kit, tmp_
         env = EnvConfig.parse(OmegaConf.to_container(config.env))
         card = json.loads(json.dumps(describe(env)))
         assert (config.label, env.name) == (family, name)
-        assert card["time_limit"] == check_env(env, kit.proxy).time_limit
+        assert card["time_limit"] == env.time_limit
         assert card["layers"][-1] == f"gymnasium {gymnasium.__version__}"
         if env.id in gymnasium.registry:
             assert env.time_limit == gymnasium.spec(env.id).max_episode_steps
@@ -73,6 +73,7 @@ HIDDEN_MUJOCO = {"log": "log", "inner": "Hopper-v5"}
         ("ou_spread", {"kwargs": {"sensor_noise": -1}}, {}, "0 or above"),
         ("minatar", {"game": "brakeout"}, {}, "env.game=brakeout .* Did you mean breakout?"),
         ("atari", {"game": "pongg"}, {}, "Did you mean pong?"),
+        ("atari", {"game": "joust"}, {}, "cannot run it for one player"),
         ("atari", {"frame_skip": 1}, {}, "Set env.max_pool=false"),
         ("atari", {"noop_max": None}, {}, "env.noop_max has no value"),
         ("envs:Recording-v0", {"kwargs": HIDDEN_MUJOCO, "picklable": True}, {}, "EzPickle, which drops its state"),
@@ -104,3 +105,11 @@ def test_snapshots_need_solve_mode_and_an_exact_state(kit):
     with pytest.raises(ConfigError, match="no exact snapshots"):
         check_env(kit.env("envs:Scripted-v0"), kit.solve(), snapshots=True)
     assert check_env(kit.env("envs:Scripted-v0", picklable=True), kit.solve(), snapshots=True).num_actions == 2
+
+
+def test_mujoco_leaves_no_log_in_the_working_folder(kit, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    world = kit.world("hopper", kit.solve(resets={"low": [1e12] * 12, "high": [1e12] * 12, "every": 1}), time_limit=1)
+    with pytest.warns(RuntimeWarning, match="MuJoCo: .*unstable"):
+        kit.play([world], kit.actions(world, 2))
+    assert not list(tmp_path.iterdir())

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_equal
 
-from harness.errors import ModeError
+from harness.errors import ConfigError, ModeError
 from harness.store.record import Ending
 from harness.world import Sandbox, open_stream, ou
 
@@ -22,6 +22,7 @@ EXACT = [
     ("ant", {}),
     ("hopper", {}),
     ("atari", {"game": "breakout", "sticky_actions": 0.9, "noop_max": 30}),
+    ("atari", {"game": "qbert"}),
 ]
 REPLAYED = [("envs:ActionObsRewardContinuous-v0", {}), ("envs:Scripted-v0", {"kwargs": {"lengths": [7, 2, 30]}})]
 
@@ -77,6 +78,14 @@ def test_a_resume_that_is_not_exact_is_recorded_as_a_break(kit, noisy):
     episodes = resumed.episodes()
     assert (resumed.breaks, episodes.length.tolist()) == ([7], [7, 2])
     assert episodes.ending.tolist() == [Ending.CUT, Ending.UNFINISHED]
+
+
+def test_a_game_that_the_emulator_saves_incompletely_breaks_and_has_no_snapshots(kit):
+    world = kit.world("atari", game="miniature_golf")
+    kit.play([world], kit.actions(world, 3))
+    assert pickle.loads(pickle.dumps(world)).breaks == [3]
+    with pytest.raises(ConfigError, match="no exact snapshots"):
+        Sandbox(world.env, seed=0)
 
 
 @pytest.mark.parametrize(("name", "settings"), EXACT)

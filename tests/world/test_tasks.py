@@ -125,3 +125,25 @@ def test_an_episode_is_drawn_frame_by_frame(kit, name):
     frames = np.array(render_episode(kit.env(name, time_limit=5), lambda obs: np.ones((1, 1), int), seed=0))
     assert (len(frames), frames.shape[-1], frames.dtype) == (6, 3, np.uint8)
     assert (frames[0] != frames[-1]).any()
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "length"),
+    [
+        ("pendulum", {}, 200),
+        ("halfcheetah", {}, 1000),
+        ("ou_spread", {}, 32),
+        ("ou_spread", {"time_limit": 10}, 10),
+        ("minatar", {"game": "freeway"}, 2501),
+    ],
+)
+def test_a_fixed_length_is_what_episodes_last(kit, name, settings, length):
+    world = kit.world(name, **settings)
+    kit.play([world], kit.actions(world, 2 * length + 1))
+    assert (world.spec.fixed_length, world.spec.time_limit) == (True, length)
+    assert world.episodes().length.tolist() == [length, length, 1]
+
+
+def test_no_length_is_fixed_where_episodes_vary_or_never_end(kit):
+    assert not kit.world("hopper").spec.fixed_length
+    assert not kit.world("pendulum", time_limit=None).spec.fixed_length
