@@ -1,4 +1,4 @@
-# Sticky actions and whole games as Machado et al. (2018) advise, with DQN's screens and minimal action set.
+# Sticky actions and whole games, with DQN's screens and the minimal action set.
 defaults:
   - override /family@_global_.family: atari
 

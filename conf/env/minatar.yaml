@@ -1,4 +1,4 @@
-# The settings of Young and Tian (2019).
+# MinAtar's own defaults, which its published results use.
 defaults:
   - override /family@_global_.family: minatar
 

@@ -1,4 +1,4 @@
-"""Atari 2600 games on the Arcade Learning Environment, with the preprocessing of Machado et al. (2018)."""
+"""Atari 2600 games on the Arcade Learning Environment, with DQN's preprocessing and sticky actions."""
 
 import dataclasses
 from pathlib import Path

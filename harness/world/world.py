@@ -6,6 +6,7 @@ import numpy as np
 
 from harness.config.env import EnvConfig
 from harness.config.mode import ModeConfig, Resets
+from harness.errors import ConfigError
 from harness.seeds import sequence
 from harness.spec import Array
 from harness.store.record import Ending, Episodes
@@ -32,6 +33,11 @@ class World:
         self.starts = mode.resets and ChosenStarts(mode.resets, mode.num_envs, sequence(seed, "starts", trial))
         self.obs = np.stack([each.reset(self.derive_seed("env", copy)) for copy, each in enumerate(self.simulators)])
         remember(self.simulators[0])
+        if self.obs.shape[1:] != self.spec.obs_shape:
+            raise ConfigError(
+                f"env.id={env.id} gave an observation of shape {self.obs.shape[1:]} where its observation_space "
+                f"implies {self.spec.obs_shape}. Make them agree, and have reset() return (observation, info)."
+            )
         if not np.isfinite(self.obs).all():
             self.fail(0)
 
