@@ -1,6 +1,10 @@
 """Whether a run's algorithm and search can work on its environment, and the memory they need."""
 
+import numpy as np
+
 from harness.config.algo import AlgoConfig
+from harness.config.data import CollectConfig
+from harness.config.offline import OfflineConfig
 from harness.config.run import RunConfig
 from harness.errors import ConfigError
 from harness.spec import Spec
@@ -14,13 +18,19 @@ def check_fit(config: RunConfig, spec: Spec) -> None:
     variants, rounds = _variants(config), config.schedule.rounds
     for algo in variants:
         algo.check(spec, config.mode.num_envs)
+    if isinstance(config.data, CollectConfig):
+        _check_behaviour(config.data, spec)
     if not rounds:
         return
     steps = rounds[0].steps
     remedy = "Raise budget.steps, or lower search.trials" + (
         "." if config.mode.name == "solve" else " or raise search.trial_steps."
     )
-    idle = max(algo.steps_before_learning(config.mode.num_envs) for algo in variants)
+    if config.counts_updates and not steps:
+        raise ConfigError(
+            f"search={config.search.name} gives a trial no updates. Raise budget.updates, or lower search.trials."
+        )
+    idle = 0 if config.data else max(algo.steps_before_learning(config.mode.num_envs) for algo in variants)
     if steps <= idle:
         raise ConfigError(
             f"search={config.search.name} gives a trial {steps:,} steps, but algo={config.algo.name} takes "
@@ -45,8 +55,29 @@ def memory_bytes(config: RunConfig, spec: Spec) -> int:
         agents = min(max(schedule.trials, 1), SIDE_BY_SIDE)
     else:
         agents = schedule.trials + 1 if search.final == "continue" else 1
-    agent = max(algo.memory_bytes(spec, schedule.steps, config.mode.num_envs) for algo in _variants(config))
-    return agents * agent + _LEDGER_BYTES * config.planned_steps
+    gathered = 0 if config.data else schedule.steps
+    agent = max(algo.memory_bytes(spec, gathered, config.mode.num_envs) for algo in _variants(config))
+    training = agents * agent + _LEDGER_BYTES * config.planned_steps
+    transition = spec.obs_size * np.dtype(spec.obs_dtype).itemsize // spec.frame_stack + 4 * spec.action_size + 12
+    training += (getattr(config.data, "size", None) or 0) * transition
+    if isinstance(data := config.data, CollectConfig):  # The behaviour's replay is gone before training starts.
+        return max(training, data.behaviour.memory_bytes(spec, data.behaviour_steps, 1))
+    return training
+
+
+def _check_behaviour(data: CollectConfig, spec: Spec) -> None:
+    behaviour = data.behaviour
+    if not spec.discrete:
+        raise ConfigError(
+            "data=collect records a DQN, which needs discrete actions, but this environment's are continuous. "
+            "Choose another env, or bring a data set with data=minari."
+        )
+    if isinstance(behaviour, OfflineConfig) or behaviour.needs_simulator or not behaviour.packable:
+        raise ConfigError(f"data.behaviour cannot be {behaviour.name}. Use a built-in online algorithm, such as dqn.")
+    try:
+        behaviour.check(spec, 1)
+    except ConfigError as error:
+        raise ConfigError(str(error).replace("algo.", "data.behaviour.")) from None
 
 
 def _variants(config: RunConfig) -> list[AlgoConfig]:

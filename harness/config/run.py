@@ -10,17 +10,23 @@ from typing import Annotated, Any, Self
 from pydantic import Field, SerializeAsAny, model_validator
 
 from harness.config.algo import AlgoConfig
+from harness.config.data import DataConfig, parse_data
 from harness.config.env import EnvConfig
 from harness.config.kinds import parse_algo
 from harness.config.mode import ModeConfig
+from harness.config.offline import ONLINE_SETTINGS, OfflineConfig
+from harness.config.replay import ReplayConfig
 from harness.config.schedule import Schedule
 from harness.config.schema import Count, Natural, Schema
 from harness.config.search import SearchConfig
-from harness.errors import ModeError
+from harness.errors import ConfigError, ModeError
 
 
 class BudgetConfig(Schema):
-    steps: Count  # Proxy: the lifetime, search included. Solve: each trial, summed over its environments.
+    """A size that a run has no use for is None, so that it is no part of the run's identity."""
+
+    steps: Count | None  # Proxy: the lifetime, search included. Solve: each trial, summed over its environments.
+    updates: Count | None = None  # Offline: each candidate's training.
 
 
 class RunConfig(Schema):
@@ -29,6 +35,7 @@ class RunConfig(Schema):
     budget: BudgetConfig
     mode: ModeConfig
     search: SearchConfig
+    data: SerializeAsAny[DataConfig] | None = None  # None: the run learns online.
     seed: Natural
     label: Annotated[str, Field(min_length=1, max_length=64)] | None = None
     device: Annotated[str, Field(pattern=r"^(cpu|cuda(:\d+)?)$")] = "cpu"
@@ -40,12 +47,49 @@ class RunConfig(Schema):
                 f"algo={self.algo.name} is not allowed with mode=proxy: it needs {self.algo.needs_simulator}, "
                 "which only a simulator can offer. Declare mode=solve, or choose another algorithm."
             )
+        if self.data:
+            self._check_offline()
+        elif isinstance(self.algo, OfflineConfig):
+            raise ConfigError(
+                f"algo={self.algo.name} learns from a fixed data set, and data=none gives it none. "
+                "Add data=collect, or data=minari data.id=NAME."
+            )
+        if not self.counts_updates and self.budget.steps is None:
+            raise ConfigError("budget.steps has no value. Give it one.")
         self.schedule.check()
         return self
 
+    def _check_offline(self) -> None:
+        algo, mode, search = self.algo, self.mode, self.search
+        if not isinstance(algo, ReplayConfig | OfflineConfig):
+            raise ConfigError(
+                f"algo={algo.name} cannot learn from a fixed data set. Set data=none, or choose an algorithm that "
+                "learns from minibatches of transitions, such as bcq, rem, dqn or qrdqn."
+            )
+        if self.budget.updates is None:
+            raise ConfigError("budget.updates has no value, and it is the length of offline training. Give it one.")
+        refused = {
+            f"mode.num_envs={mode.num_envs}": (mode.num_envs > 1, "its training has no environment"),
+            "mode.resets": (mode.resets, "its training has no environment"),
+            "search=bandit": (search.name == "bandit", "it does not learn while it acts"),
+            "search.envs": (search.envs, "its data set belongs to one environment"),
+            "algo.prioritized=true": (getattr(algo, "prioritized", False), "its minibatches are drawn uniformly"),
+        }
+        for key in self.schedule.space.keys() & {*ONLINE_SETTINGS, "prioritized"}:
+            refused[f"search.space.{key}"] = (True, "it gathers no data of its own")
+        for setting, (present, reason) in refused.items():
+            if present:
+                raise ConfigError(f"{setting} has no meaning in an offline run: {reason}. Change it, or set data=none.")
+
+    @property
+    def counts_updates(self) -> bool:
+        """An offline run in solve mode has no stream, so its schedule counts updates in place of steps."""
+        return self.data is not None and self.mode.name == "solve"
+
     @cached_property
     def schedule(self) -> Schedule:
-        return Schedule(self.algo, self.env, self.budget.steps, self.mode, self.search)
+        length = self.budget.updates if self.counts_updates else self.budget.steps
+        return Schedule(self.algo, self.env, length or 0, self.mode, self.search)
 
     @property
     def search_steps(self) -> int:
@@ -71,7 +115,8 @@ class RunConfig(Schema):
     @property
     def pack_key(self) -> str:
         """Equal for runs that can advance together: they differ only in seed, label and float hyperparameters."""
-        return repr((self.algo.shape, self.algo.space, self.env, self.budget, self.mode, self.search, self.device))
+        groups = self.env, self.budget, self.mode, self.search, self.data
+        return repr((self.algo.shape, self.algo.space, *groups, self.device))
 
 
 def parse_run(values: Mapping[str, Any]) -> RunConfig:
@@ -82,5 +127,10 @@ def parse_run(values: Mapping[str, Any]) -> RunConfig:
         "mode": ModeConfig,
         "search": SearchConfig,
     }
-    parsed = {key: schema.parse(values[key], f"{key}.") for key, schema in groups.items()}
-    return RunConfig.parse({**values, **parsed, "algo": parse_algo(values["algo"])})
+    parsed: dict[str, Any] = {key: schema.parse(values[key], f"{key}.") for key, schema in groups.items()}
+    data = parse_data(values.get("data"))
+    if data is None or parsed["mode"].name == "solve":
+        parsed["budget"] = parsed["budget"].model_copy(update={"steps" if data else "updates": None})
+    elif parsed["search"].name != "none":  # What is deployed is the policy that was chosen, not another like it.
+        parsed["search"] = parsed["search"].model_copy(update={"final": "continue"})
+    return RunConfig.parse({**values, **parsed, "data": data, "algo": parse_algo(values["algo"])})

@@ -78,6 +78,10 @@ class Record:
     breaks: list[int] = field(default_factory=list)  # Steps at which a resume could not restore the environment.
     # A search on other environments: `envs`, its `steps` in all, and by environment its `scores` and `segments`.
     transfer: dict[str, Any] | None = None
+    # Offline: the data set, where it came from and what it cost (`harness.offline.dataset.Provenance`).
+    data: dict[str, Any] | None = None
+    # Offline: for each candidate its `trial`, `value_bound`, and `curves` of the learner's metrics against `updates`.
+    training: list[dict[str, Any]] = field(default_factory=list)
     environment: dict[str, Any] = field(default_factory=dict)  # `harness.world.describe`, for the protocol card.
     software: dict[str, str] = field(default_factory=dict)  # Versions, and the processor.
 
