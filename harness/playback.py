@@ -1,6 +1,7 @@
 """`harness play`: an episode of a saved policy, as a GIF and a raster of its actions. A row shows its median run."""
 
 import math
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -25,7 +26,10 @@ MOST_STRIPS = 8  # In one raster.
 def play(place: Path | None, output: Path, seed: int | None) -> Iterator[str]:
     """`place` is a study or one run's folder. Yields a line for each file written."""
     chosen = _chosen(place)
-    for (title, runs), stem in zip(chosen.items(), file_names(chosen), strict=True):
+    os.environ.setdefault(
+        "SDL_VIDEODRIVER", "dummy"
+    )  # Frames are drawn in memory; a cluster has no screen to look for.
+    for (_, title, runs), stem in zip(chosen, file_names(name for name, _, _ in chosen), strict=True):
         strips = []
         for (agent, run), name in zip(runs.items(), file_names(runs), strict=True):
             episode = seed if seed is not None else (run.config["mode"].get("eval_seeds") or [0])[0]
@@ -41,21 +45,21 @@ def play(place: Path | None, output: Path, seed: int | None) -> Iterator[str]:
         yield f"{output / stem}.actions.png, .pdf and .csv: the actions"
 
 
-def _chosen(place: Path | None) -> dict[str, dict[str, ScoredRun]]:
-    """The runs to play, by problem and then by agent."""
+def _chosen(place: Path | None) -> list[tuple[str, str, dict[str, ScoredRun]]]:
+    """For each problem: a name for its files, its title, and the run to play for each agent."""
     one = place.resolve() if place and (place / "plan.json").is_file() else None
     study = harness.load(one.parent.parent if one else place)
     if one:
-        chosen = {run.env: {run.run_id: run} for run in study.done if run.run_id == one.name and run.mode == "solve"}
+        chosen = [(r.run_id, r.env, {r.algo: r}) for r in study.done if r.run_id == one.name and r.mode == "solve"]
     else:
         contests = [contest for contest in study.contests if contest.first.mode == "solve" and contest.scored]
-        chosen = {contest.title: {row.name: row.median_run for row in contest.scored} for contest in contests}
+        chosen = [(c.short_title, c.title, {row.name: row.median_run for row in c.scored}) for c in contests]
     if not chosen:
         raise StudyError(
             f"{place or study.folder.path} has no finished run with mode=solve, and only those save a policy: "
             "in proxy mode the result is the lifetime itself. Launch with mode=solve."
         )
-    for run in (run for runs in chosen.values() for run in runs.values()):
+    for run in (run for _, _, runs in chosen for run in runs.values()):
         if not (run.folder.path / "policy.pkl").exists():
             raise StudyError(f"{run.run_id} has no saved policy. Archives hold none: play from the study's folder.")
     return chosen

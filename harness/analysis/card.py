@@ -137,7 +137,7 @@ def _tuning_environments(row: Row) -> str:
         places.append(f"{', '.join(transfer['envs'])}: {transfer['steps']:,} steps a seed, not in the score")
     elif row.first.search != "none" and not places:
         places.append(f"{row.first.env}, the test environment")
-    return "; ".join(places) or "None"
+    return "; ".join(places) or "None, beyond the origin of the preset"
 
 
 def _seeds(row: Row) -> str:

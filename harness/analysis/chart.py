@@ -35,7 +35,7 @@ class Panel:
     levels: dict[str, float] = field(default_factory=dict)  # Horizontal reference lines.
     trials: list[tuple[float, float]] = field(default_factory=list)  # Stretches of x to shade.
     points: dict[str, tuple[float, float]] = field(default_factory=dict)  # Named in place. One at NaN is only named.
-    log_x: bool = False
+    x_scale: Literal["from zero", "linear", "log"] = "from zero"
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from harness.analysis import compare, sensitivity, stats
+from harness.analysis import sensitivity, stats
 from harness.analysis.aggregate import Suite
 from harness.analysis.chart import Chart, Panel, Series
 from harness.analysis.results import Contest
@@ -44,23 +44,21 @@ def file_names(titles: Iterable[str]) -> Iterator[str]:
 def _of_contest(contest: Contest) -> Iterator[Chart]:
     if not contest.scored:
         return
-    first = contest.first
-    place = f"{first.env}-{first.mode}-{contest.rows[0].steps}" if contest.apart else first.env
+    first, place = contest.first, contest.short_title
     rows = sorted(contest.scored[:MOST_ROWS], key=lambda row: row.name)  # By name, so that colours stay put.
     cut = f" Only the best {MOST_ROWS} rows are drawn." if len(contest.scored) > MOST_ROWS else ""
-    paybacks = compare.paybacks(contest)
     for row in rows:
         agent = row.first.algo if row.first.search == "none" else f"{row.first.algo}-{row.first.search}"
-        for kind, caption, panels in _of_row(contest, row, paybacks.get(row)):
+        for kind, caption, panels in _of_row(contest, row):
             yield Chart(f"{kind}-{place}-{agent}", f"{row.name} on {first.env}", caption, panels)
     for kind, caption, panel in _of_rows(contest, rows):
         yield Chart(f"{kind}-{place}", contest.title, f"{caption} {BANDS}{cut}", [panel])
 
 
-def _of_row(contest: Contest, row: Row, break_even: float | None) -> Iterator[tuple[str, str, list[Panel]]]:
+def _of_row(contest: Contest, row: Row) -> Iterator[tuple[str, str, list[Panel]]]:
     if row.first.mode == "proxy" and (row.charges or row.first.search != "none"):
         caption = "The whole lifetime, trials included. The lower curve ends at the charged score."
-        yield "lifetime", f"{caption} {BANDS}", _lifetime(contest, row, break_even)
+        yield "lifetime", f"{caption} {BANDS}", _lifetime(contest, row)
     if len(_evaluated(row.runs[0])):
         caption = "What the learner earns online, against its frozen policy."
         yield "evaluation", f"{caption} {BANDS}", [_online_against_evaluation(contest, row)]
@@ -76,7 +74,7 @@ def _of_rows(contest: Contest, rows: list[Row]) -> Iterator[tuple[str, str, Pane
     yield "curves", f"{what}.", curves
     if any(row.first.num_envs > 1 for row in rows):
         series = [replace(each, x=each.x / row.first.num_envs) for each, row in zip(online, rows, strict=True)]
-        panel = replace(curves, x_label="Vector steps (one of every environment)", series=series, log_x=True)
+        panel = replace(curves, x_label="Vector steps (one of every environment)", series=series, x_scale="log")
         yield "curves-vector-steps", f"{what}, with a step of all a run's environments counted once.", panel
     series = [_against_compute(row) for row in rows]
     yield "curves-compute", f"{what}, against compute.", replace(curves, x_label="Compute (CPU seconds)", series=series)
@@ -135,14 +133,14 @@ def _against_compute(row: Row) -> Series:
     return Series.over_seeds(row.name, by_hand + row.own(seconds).mean(axis=0), row.own(_windows))
 
 
-def _lifetime(contest: Contest, row: Row, step: float | None) -> list[Panel]:
+def _lifetime(contest: Contest, row: Row) -> list[Panel]:
     lines = {"tuned": row}
-    if baseline := compare.baselines(contest).get(row):
+    if baseline := contest.baselines.get(row):
         lines["untuned"] = baseline
     stops = EDGES[1:] * row.steps
     so_far = [Series.over_seeds(name, stops, each.online(np.zeros(1), stops)) for name, each in lines.items()]
     points = {}
-    if step is not None:
+    if (step := contest.paybacks.get(row)) is not None:
         name = "break-even not reached" if np.isnan(step) else f"break-even at step {count(step)}"
         points[name] = (step, row.online(np.zeros(1), np.maximum([step], 1)).mean())
     starts = np.cumsum([0, *(charge.steps for charge in row.charges)])
@@ -181,7 +179,7 @@ def _values(run: ScoredRun) -> Array:
     bins, (start, stop) = run.record.bins, _span(run)
     if not np.isfinite(bins.get("value", [])).any():
         return np.empty(0)
-    inside = (bins["end_step"] > start) & (bins["end_step"] <= stop)
+    inside = (bins["end_step"] > start) & (bins["end_step"] <= stop) & np.isfinite(bins["value"])
     return np.column_stack([bins["end_step"] - start, bins["value"]])[inside]
 
 

@@ -11,23 +11,15 @@ from harness.analysis.results import Contest
 from harness.analysis.rows import Row
 from harness.analysis.runs import ScoredRun
 from harness.analysis.view import METRICS
-from harness.scores import Curve
 from harness.spec import Array
 
 ALL_PAIRS_UP_TO = 6  # Rows. Above it, each is compared with the leader and with its own untuned version.
 FRACTIONS = (0.1, 0.25, 0.5, 1.0)
 
 
-def baselines(contest: Contest) -> dict[Row, Row]:
-    """For each row that ran a search, the same agent on its generic preset, if that ran too."""
-    untuned = {row.first.algo: row for row in contest.scored if row.untuned}
-    tuned = [row for row in contest.scored if row.first.search != "none"]
-    return {row: untuned[row.first.algo] for row in tuned if row.first.algo in untuned}
-
-
 def differences(contest: Contest) -> list[dict[str, Any]]:
     """Tuned less untuned, then better less worse. Holm's correction counts every pair, shown or not."""
-    rows, tuned = contest.scored, baselines(contest)
+    rows, tuned = contest.scored, contest.baselines
     others = combinations(rows, 2) if len(rows) <= ALL_PAIRS_UP_TO else ((rows[0], row) for row in rows[1:])
     pairs = [*tuned.items(), *((a, b) for a, b in others if tuned.get(a) is not b and tuned.get(b) is not a)]
     found = [_difference(*pair) for pair in pairs]
@@ -60,45 +52,11 @@ def _difference(row: Row, other: Row) -> dict[str, Any]:
     }
 
 
-def paybacks(contest: Contest) -> dict[Row, float]:
-    """The break-even step of each tuned row that has an untuned one to overtake. NaN: not reached."""
-    if contest.first.mode != "proxy" or contest.first.metric == "episode_mean":  # That one has no g_t to add up.
-        return {}
-    return {
-        row: break_even([run.curve for run in row.runs], [run.curve for run in other.runs], _search_steps(row))
-        for row, other in baselines(contest).items()
-        if not row.charges
-    }
-
-
 def break_evens(contest: Contest) -> list[dict[str, Any]]:
     return [
-        {**row.identity, "steps": row.steps, "search_steps": _search_steps(row), "break_even": step}
-        for row, step in paybacks(contest).items()
+        {**row.identity, "steps": row.steps, "search_steps": row.search_steps, "break_even": step}
+        for row, step in contest.paybacks.items()
     ]
-
-
-def _search_steps(row: Row) -> int:
-    return max(run.scores.search_steps for run in row.runs)
-
-
-def break_even(tuned: list[Curve], untuned: list[Curve], search_steps: int) -> float:
-    """The first step after the search from which the tuned mean cumulative score never again trails; else NaN."""
-    signed = [(curve, sign / len(curves)) for curves, sign in ((tuned, 1), (untuned, -1)) for curve in curves]
-    knots = np.concatenate([curve.knots for curve, _ in signed])
-    slopes = (weight * np.diff(curve.total) / np.diff(curve.knots).clip(min=1) for curve, weight in signed)
-    bends = [np.diff(each, prepend=0, append=0) for each in slopes]
-    order = np.argsort(knots, kind="stable")
-    knots, slope = knots[order], np.concatenate(bends)[order].cumsum()
-    lead = np.append(0, np.cumsum(slope[:-1] * np.diff(knots)))
-    rounding = 1e-9 * max(np.abs(curve.total).max() for curve, _ in signed)
-    behind = np.flatnonzero(lead < -rounding)
-    if len(behind) == 0:
-        return float(search_steps)
-    last = behind[-1]
-    if last == len(knots) - 1:
-        return np.nan
-    return float(max(search_steps, math.ceil(knots[last] + (-rounding - lead[last]) / slope[last])))
 
 
 def by_metric(contest: Contest) -> list[dict[str, Any]]:

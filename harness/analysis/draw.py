@@ -19,7 +19,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#000000", "#E69F00", "#5
 DASHES = ("-", (0, (4, 1.2)), (0, (1, 1)), (0, (5, 1, 1, 1)))
 MARKERS = "osD^v"
 # Inches. The layout is fixed because matplotlib's layout engines double the time that a figure takes.
-WIDTH, LEFT, RIGHT, X_AXIS, GAP, LINE = 3.5, 0.55, 0.15, 0.46, 0.12, 0.15
+WIDTH, LEFT, RIGHT, X_AXIS, GAP, LINE, COLOUR_BAR = 3.5, 0.66, 0.18, 0.46, 0.12, 0.15, 0.55
 CORNER = (0.98, 0.05)
 STYLE: Any = {
     "font.size": 8,
@@ -60,24 +60,28 @@ def pictures(chart: Chart, *formats: str) -> list[bytes]:
 def figure(chart: Chart) -> Figure:
     panels, title = chart.panels, textwrap.wrap(chart.title, 50)
     names = list(dict.fromkeys(series.name for panel in panels for series in panel.series if series.kind != "raster"))
-    labelled = [panel is panels[-1] or panel.x_label != panels[-1].x_label for panel in panels]
+    labelled = [panel is panels[-1] or panel.x_label != panels[-1].x_label or _is_raster(panel) for panel in panels]
     height = 1.8 if len(panels) == 1 else 1.45
+    below = [(X_AXIS if own else GAP) + COLOUR_BAR * _is_raster(p) for p, own in zip(panels, labelled, strict=True)]
     keys = list(dict.fromkeys([*names, *(key for panel in panels for key in _extra_keys(panel))]))
     columns = _legend_columns(keys)
     lines = sum(len(textwrap.wrap(key, 48)) for key in keys)
     top, legend = GAP + LINE * len(title), LINE * math.ceil(lines / columns) + GAP / 2
-    total = top + sum(height + (X_AXIS if own else GAP) for own in labelled) + legend
+    total = top + height * len(panels) + sum(below) + legend
     with matplotlib.rc_context(STYLE):
         drawn = NotebookFigure((WIDTH, total))
         drawn.text(0.5, 1 - 0.05 / total, "\n".join(title), ha="center", va="top", weight="bold")
         handles: dict[str, Any] = {}
-        for panel, own in zip(panels, labelled, strict=True):
+        for panel, own, space in zip(panels, labelled, below, strict=True):
             axes = drawn.add_axes(
                 (LEFT / WIDTH, 1 - (top + height) / total, 1 - (LEFT + RIGHT) / WIDTH, height / total)
             )
             handles |= _panel(axes, panel, names)
             _axes(axes, panel, labelled=own)
-            top += height + (X_AXIS if own else GAP)
+            top += height + space
+        for axes, own in zip(drawn.axes, labelled, strict=True):
+            if not own:
+                axes.set_xlim(drawn.axes[-1].get_xlim())
         if keys:
             texts = [textwrap.fill(key, 48) for key in keys]
             spacing: Any = {"columnspacing": 1, "labelspacing": 0.3, "handletextpad": 0.5, "borderaxespad": 0.1}
@@ -92,15 +96,19 @@ def _legend_columns(keys: list[str]) -> int:
     return max(1, 56 // (max(map(len, keys)) + 7))
 
 
+def _is_raster(panel: Panel) -> bool:
+    return panel.series[0].kind == "raster"
+
+
 def _extra_keys(panel: Panel) -> list[str]:
     return [*(["search trials"] if panel.trials else []), *(f"{name} policy" for name in panel.levels)]
 
 
 def _panel(axes: Axes, panel: Panel, names: list[str]) -> dict[str, Any]:
     """Draw, and return what stands for each entry of the legend."""
-    if panel.log_x:
+    if panel.x_scale == "log":
         axes.set_xscale("log")
-    if panel.series[0].kind == "raster":
+    if _is_raster(panel):
         return _raster(axes, panel)
     handles = {series.name: _series(axes, series, names.index(series.name)) for series in panel.series}
     extras: list[Any] = []
@@ -117,9 +125,20 @@ def _panel(axes: Axes, panel: Panel, names: list[str]) -> dict[str, Any]:
             axes.text(*CORNER, name, ha="right", transform=axes.transAxes)
         else:
             axes.annotate(name, (x, y), CORNER, textcoords="axes fraction", ha="right", arrowprops=arrow)
-    if not panel.log_x and all(series.kind == "line" for series in panel.series):
-        axes.set_xlim(0, max(series.x[-1] for series in panel.series) * 1.01 or 1)
+    _limit(axes, panel)
     return handles | dict(zip(_extra_keys(panel), extras, strict=True))
+
+
+def _limit(axes: Axes, panel: Panel) -> None:
+    """Two or three seeds give bands so wide that they would flatten the means, so bands may run off the panel."""
+    lines = [series.y for series in panel.series if series.kind == "line"]
+    if panel.x_scale == "from zero":
+        axes.set_xlim(0, max(series.x.max() for series in panel.series) * (1.02 if lines else 1.1) or 1)
+    means = np.concatenate([*(series.y for series in panel.series), list(panel.levels.values())])
+    means = means[np.isfinite(means)]
+    if lines and len(means) and (spread := np.ptp(means)) > 1e-6 * np.abs(means).max():
+        low, high = axes.get_ylim()
+        axes.set_ylim(max(low, means.min() - 0.3 * spread), min(high, means.max() + 0.3 * spread))
 
 
 def _series(axes: Axes, series: Series, index: int) -> Any:
@@ -147,8 +166,10 @@ def _raster(axes: Axes, panel: Panel) -> dict[str, Any]:
         axes.text(0, index - 0.13, f" {series.name}", va="bottom", size=7)
     axes.set(xlim=(0, max(len(series.y) for series in panel.series)), ylim=(len(panel.series) - 0.5, -0.55))
     axes.yaxis.set_visible(False)
-    ticks = MaxNLocator(integer=few)
-    axes.figure.colorbar(image, axes.inset_axes((-0.05, 0, 0.03, 1)), location="left", label=panel.y_label, ticks=ticks)
+    axes.spines["left"].set_visible(False)
+    scale = axes.inset_axes((0.2, -0.36, 0.6, 0.05))
+    ticks = MaxNLocator(len(actions) if few else 4, integer=few)
+    axes.figure.colorbar(image, scale, orientation="horizontal", label=panel.y_label, ticks=ticks)
     return {}
 
 
@@ -158,9 +179,9 @@ def _axes(axes: Axes, panel: Panel, *, labelled: bool) -> None:
     axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_formatter(FuncFormatter(_short))
     if panel.series[0].x.dtype.kind != "U":
-        low, high = axes.get_xlim()
-        subs = (1, 3) if panel.log_x and high < 500 * low else (1,)
-        axes.xaxis.set_major_locator(LogLocator(subs=subs) if panel.log_x else MaxNLocator(5, steps=[1, 2, 5, 10]))
+        (low, high), log = axes.get_xlim(), panel.x_scale == "log"
+        subs = (1, 3) if log and high < 500 * low else (1,)
+        axes.xaxis.set_major_locator(LogLocator(subs=subs) if log else MaxNLocator(6, steps=[1, 2, 5, 10]))
         axes.xaxis.set_minor_locator(NullLocator())
         axes.xaxis.set_major_formatter(FuncFormatter(_short) if labelled else "")
     else:

@@ -41,6 +41,7 @@ def _measure(row: Row, steps: Array, levels: Array, target: float) -> dict[str, 
     there = levels >= target - 1e-9 * abs(target)
     median = np.median(np.where(there.any(axis=1), steps[there.argmax(axis=1)], np.inf))
     kept = row.own(_kept_levels)
+    worked = stats.mean(row.total(lambda run: run.steps + run.transfer_steps))  # Compute covers a search elsewhere too.
     return {
         **row.identity,
         "steps": row.steps,
@@ -48,8 +49,8 @@ def _measure(row: Row, steps: Array, levels: Array, target: float) -> dict[str, 
         "target": target,
         "steps_to_target": round(median) if np.isfinite(median) else np.nan,
         "reached": int(there.any(axis=1).sum()),
-        "cpu_seconds_per_step": stats.mean(row.total(lambda run: run.record.cpu_seconds)) / row.steps,
-        "updates_per_step": stats.mean(row.total(lambda run: run.record.updates)) / row.steps,
+        "cpu_seconds_per_step": stats.mean(row.total(lambda run: run.record.cpu_seconds)) / worked,
+        "updates_per_step": stats.mean(row.total(lambda run: run.record.updates)) / worked,
         "worst_episode": float(np.fmin.reduce([run.worst_episode for run in row.involved])),
         "fall_from_peak": round(stats.mean(np.fmax.reduce(kept, axis=1) - kept[:, -1]), 9),
     }

@@ -17,18 +17,20 @@ ENOUGH_SEEDS = 10
 
 def contest_notes(contest: Contest) -> list[str]:
     notes = []
-    for row, step in compare.paybacks(contest).items():
-        when = f"not reached by step {row.steps:,}" if np.isnan(step) else f"step {count(step)}"
-        notes.append(f"{row.name}: break-even with the untuned agent: {when}.")
+    for row, step in contest.paybacks.items():
+        when = f"not reached by step {row.steps:,}" if np.isnan(step) else f"at step {count(step)}"
+        notes.append(f"{row.name}: break-even with untuned {when}.")
     for row in contest.rows:
         notes += [f"{row.name}: {note}" for note in (*_search_notes(row), *_absences(row), *_cautions(row))]
-    if contest.references:
-        known = ", ".join(f"{name} {number(value)}" for name, value in contest.references.items())
-        notes.append(f"Expected returns of known policies: {known}.")
     notes += _disagreement(contest)
     if contest.apart and contest.scored:
         notes.append(f"Not ranked with the other rows of {contest.first.env}, which differ in {contest.apart}.")
     return notes
+
+
+def reference_notes(contest: Contest) -> list[str]:
+    known = ", ".join(f"{name} {number(value)}" for name, value in contest.references.items())
+    return [f"Expected returns of known policies: {known}."] if known else []
 
 
 def study_notes(contests: list[Contest], view: View) -> list[str]:
@@ -60,7 +62,7 @@ def _search_notes(row: Row) -> Iterator[str]:
     if row.longer:
         yield f"not charged for {plural(row.longer, 'other setting')} that ran only at longer budgets."
     if tuned := [run.transfer for run in row.runs if run.transfer]:
-        envs, steps = ", ".join(tuned[0]["envs"]), row.total(lambda run: run.transfer.get("steps", 0)).mean()
+        envs, steps = ", ".join(tuned[0]["envs"]), row.total(lambda run: run.transfer_steps).mean()
         yield f"tuned on {envs} for {count(steps)} steps a seed, which are not in this score."
     if row.first.config["algo"].get("task_tuned"):
         yield f"its preset was tuned on this task, at a cost not shown. Origin: {row.first.config['algo']['origin']}"
@@ -84,6 +86,8 @@ def _cautions(row: Row) -> Iterator[str]:
     if tails and (row.first.mode, row.first.metric) in (("proxy", "episode_return"), ("proxy", "episode_mean")):
         seeds, share = seed_list(run.seed for run in tails), percent(max(run.tail_share for run in tails))
         yield f"an unfinished episode is up to {share} of the lifetime (seed {seeds}). Consider reward_rate."
+    if blank := [run.seed for run, score in zip(row.runs, row.headline, strict=True) if np.isnan(score)]:
+        yield f"seed {seed_list(blank)} has no episode to score, so the row has no mean."
     if broken := [run.seed for run in row.runs if run.record.breaks]:
         yield f"a resume could not restore the environment, which broke the stream (seed {seed_list(broken)})."
     if len(versions := {run.code for run in row.runs}) > 1:

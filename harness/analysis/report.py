@@ -6,7 +6,7 @@ from typing import Any
 from harness.analysis import compare, measures, sensitivity
 from harness.analysis.aggregate import Suite
 from harness.analysis.document import Block, Column, Entry, Heading, Notes, Table, column
-from harness.analysis.notes import contest_notes, study_notes
+from harness.analysis.notes import contest_notes, reference_notes, study_notes
 from harness.analysis.results import Contest
 from harness.analysis.study import Study
 from harness.analysis.view import METRICS
@@ -38,7 +38,6 @@ RESULTS = {
         column("uncharged", "uncharged", number),
         column("final", "final_return", number),
         _cost("trials", "search_share", percent),
-        column("to optimum", "optimality_gap", number, optional=True),
         column("diverged", "failures", count),
     ],
     "solve": [
@@ -46,13 +45,13 @@ RESULTS = {
         column("n", "n", count),
         column("best return", "best_return", number),
         _interval(),
-        column("to optimum", "optimality_gap", number, optional=True),
         column("steps", "steps", count),
         column("CPU s", "cpu_seconds", number),
         _cost("GPU s", "gpu_seconds", number),
         column("diverged", "failures", count),
     ],
 }
+GAP = column("to optimum", "optimality_gap", number, optional=True)
 SOLVE_ONLINE = [
     *AGENT,
     column("online", "uncharged", number),
@@ -103,15 +102,17 @@ IMPROVEMENTS = [
     _interval(spell=fraction),
 ]
 KEY = {
-    "proxy": "charged: the online score over every step, search included. uncharged: with the trials thrown away. "
-    "final: over the last tenth. trials: the search's share of the steps.",
-    "solve": "best return: the chosen policy on fresh test episodes. Steps and seconds are per seed, search included.",
+    "proxy": [
+        "charged: the online score over every step. uncharged: with the trials left out.",
+        "final: over the last tenth. trials: the search's share of the steps.",
+    ],
+    "solve": ["best return: the chosen policy on fresh episodes. Costs are per seed."],
 }
 
 
 def summary(study: Study) -> list[Block]:
     """The results and their caveats, as printed at the end of a launch."""
-    blocks = [block for contest in study.contests for block in _results(contest)]
+    blocks = [block for contest in study.contests for block in _results(contest, contest.title)]
     return [*blocks, Notes(["", *_preface(study)])]
 
 
@@ -121,7 +122,8 @@ def full(study: Study, target: float | None = None, pictures: dict[Any, list[Blo
     progress = f"{len(study.done):,} of {plural(len(study.planned), 'run')} done."
     blocks: list[Block] = [Heading(f"Study {study.name}", 1), Notes([progress, *_preface(study)])]
     for contest in study.contests:
-        blocks += [Heading(contest.title), *_results(contest, "Results"), *pictures.get(contest, [])]
+        blocks += [Heading(contest.title), *_results(contest, "Results", GAP), Notes(reference_notes(contest))]
+        blocks += pictures.get(contest, [])
         blocks += _details(contest, target) if contest.scored else []
     for suite in study.suites:
         blocks += [*_across(suite), *pictures.get(suite, [])]
@@ -132,13 +134,13 @@ def _preface(study: Study) -> list[str]:
     if not study.planned:
         return [f"There are no runs in {study.name} yet."]
     modes = {contest.first.mode for contest in study.contests}
-    return [*(words for mode, words in KEY.items() if mode in modes), *study_notes(study.contests, study.view)]
+    return [*(line for mode in sorted(modes) for line in KEY[mode]), *study_notes(study.contests, study.view)]
 
 
-def _results(contest: Contest, caption: str | None = None) -> list[Block]:
+def _results(contest: Contest, caption: str, *extra: Column) -> list[Block]:
     first = contest.first
     units = "" if first.metric == "episode_return" or first.mode == "solve" else f" ({METRICS[first.metric]})"
-    table = Table.of((caption or contest.title) + units, RESULTS[first.mode], contest.results())
+    table = Table.of(caption + units, [*RESULTS[first.mode], *extra], contest.results())
     return [table, Notes(contest_notes(contest))]
 
 

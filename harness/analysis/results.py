@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from harness.analysis import stats
+from harness.analysis.payback import break_even
 from harness.analysis.rows import Row, grouped
 from harness.analysis.runs import Run, fingerprint
 from harness.analysis.view import View
@@ -41,9 +42,34 @@ class Contest:
         length = f"{terms['lifetime']:,} steps{' a trial' if first.mode == 'solve' else ''}"
         return ", ".join(filter(None, [first.env, f"{first.mode} mode", length, spell(terms["conditions"])]))
 
+    @property
+    def short_title(self) -> str:
+        """For the names of files."""
+        terms = _terms(self.rows[0])
+        extras = [terms["mode"], str(terms["lifetime"]), spell(terms["conditions"])] if self.apart else []
+        return "-".join(filter(None, [self.first.env, *extras]))
+
     @cached_property
     def ranks(self) -> list[float]:
         return stats.ranks(np.array([stats.mean(row.headline) for row in self.rows])).tolist()
+
+    @cached_property
+    def baselines(self) -> dict[Row, Row]:
+        """For each row that ran a search, the same agent on its generic preset, if that ran too."""
+        untuned = {row.first.algo: row for row in self.scored if row.untuned}
+        tuned = [row for row in self.scored if row.first.search != "none"]
+        return {row: untuned[row.first.algo] for row in tuned if row.first.algo in untuned}
+
+    @cached_property
+    def paybacks(self) -> dict[Row, float]:
+        """The break-even step of each tuned row that has an untuned one to overtake. NaN: not reached."""
+        if self.first.mode != "proxy" or self.first.metric == "episode_mean":  # That one has no g_t to add up.
+            return {}
+        return {
+            row: break_even([run.curve for run in row.runs], [run.curve for run in other.runs], row.search_steps)
+            for row, other in self.baselines.items()
+            if not row.charges
+        }
 
     @property
     def references(self) -> dict[str, float]:
@@ -132,6 +158,6 @@ def _result(row: Row) -> dict[str, Any]:
         "simulator_steps": stats.mean(row.total(lambda run: run.record.simulator_steps)),
         "cpu_seconds": stats.mean(row.total(lambda run: run.record.cpu_seconds)),
         "gpu_seconds": stats.mean(row.total(lambda run: run.record.gpu_seconds)),
-        "transfer_steps": stats.mean(row.total(lambda run: run.transfer.get("steps", 0))),
+        "transfer_steps": stats.mean(row.total(lambda run: run.transfer_steps)),
         "median_run": row.median_run.run_id if row.runs else "",
     }

@@ -122,6 +122,11 @@ class Row:
         return round(self.total(lambda run: run.steps).mean()) if self.runs else self.first.budget
 
     @property
+    def search_steps(self) -> int:
+        """Of the search within a run."""
+        return max(run.scores.search_steps for run in self.runs)
+
+    @property
     def median_run(self) -> ScoredRun:
         """The run nearest the median, and of those the lowest seed."""
         distance = np.abs(self.headline - np.median(self.headline))

@@ -87,7 +87,7 @@ class Run:
     @cached_property
     def problem(self) -> dict[str, Any]:
         """The environment's definition, whichever preset it was reached through."""
-        return flatten({key: value for key, value in self.config["env"].items() if key != "name"})
+        return flatten({key: value for key, value in self.config["env"].items() if key not in ("name", "picklable")})
 
     @cached_property
     def conditions(self) -> dict[str, Any]:
@@ -138,6 +138,10 @@ class ScoredRun(Run):
     def transfer(self) -> dict[str, Any]:
         """The search on other environments, if there was one: a cost shown beside the score, never in it."""
         return self.record.transfer or {}
+
+    @property
+    def transfer_steps(self) -> int:
+        return self.transfer.get("steps", 0)
 
     @property
     def merit(self) -> float:

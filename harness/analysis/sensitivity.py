@@ -66,4 +66,5 @@ def _panel(key: str, y_label: str, points: list[Point]) -> Panel:
         x = np.array([point[2][key] if numeric else spell_value(point[2][key]) for point in group])
         y, low, high, _ = np.array([point[3] for point in group]).T
         series.append(Series(group[0][0], x, y, low, high, group[0][1]))
-    return Panel(key, y_label, series, log_x=numeric and min(values) > 0 and max(values) >= 10 * min(values))
+    wide = numeric and min(values) > 0 and max(values) >= 10 * min(values)
+    return Panel(key, y_label, series, x_scale="log" if wide else "linear")

@@ -229,5 +229,5 @@ def _run_entry(run: Run) -> dict[str, Any]:
     if isinstance(run, ScoredRun):
         costs = ("steps", "updates", "cpu_seconds", "gpu_seconds", "simulator_steps")
         entry |= {name: getattr(run.record, name) for name in costs} | asdict(run.scores)
-        entry |= {"failures": run.diverged, "transfer_steps": run.transfer.get("steps", 0)}
+        entry |= {"failures": run.diverged, "transfer_steps": run.transfer_steps}
     return entry

@@ -8,7 +8,7 @@ from pytest import approx
 
 import harness
 from harness.analysis import stats
-from harness.analysis.compare import break_even
+from harness.analysis.payback import break_even
 from harness.scores import Curve
 
 

@@ -6,6 +6,7 @@ from analysis.books import ENVIRONMENT, episodes_of, levels, tuned
 from pytest import approx
 
 import harness
+from harness.analysis.commands import report
 from harness.errors import ConfigError
 from harness.store.record import Episodes, Evaluation
 
@@ -32,6 +33,14 @@ def test_a_window_of_reward_rate_is_exact_inside_a_bin(books):
 def test_a_metric(books, metric, score):
     books.run(episodes_of([10, 30], [2, 6]))
     assert result(books, metric=metric).charged == approx(score)
+
+
+def test_a_seed_that_a_metric_cannot_score_is_named_and_not_dropped(books, capsys):
+    books.scores([5])
+    books.run(episodes_of([100], [1], unfinished=True), seed=1)
+    assert np.isnan(result(books, metric="episode_mean").charged)
+    report([str(books.path), "--metric", "episode_mean", "--format", "html"])
+    assert "seed 1 has no episode to score" in capsys.readouterr().out
 
 
 def test_a_search_by_hand_weighs_episodes_under_the_mean_over_episodes(books):
