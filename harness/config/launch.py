@@ -44,12 +44,15 @@ class SlurmConfig(LauncherConfig):
     warning_seconds: Annotated[Count, Field(le=65_535)]
     cpus: Annotated[Count, Field(le=4096)]
     gpus: Natural | None
-    mem_gb: Positive
     setup: list[str]
     sbatch: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], Line | bool]
     max_jobs: Count
     max_array: Count | None
     max_requeues: Natural
+
+    @property
+    def job_gb(self) -> float:
+        return self.mem_gb or 4 * self.cpus
 
 
 class TrackerConfig(Schema):

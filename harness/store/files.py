@@ -36,17 +36,18 @@ def write_json(path: Path, value: Any, *, durable: bool = True) -> None:
         file.write(json.dumps(value, ensure_ascii=False).encode())
 
 
-def read_json(path: Path) -> Any:
+def read_json(path: Path, *, expendable: bool = False) -> Any:
+    """If the file is damaged, a launch makes it again: on its own if `expendable`, else with its whole folder."""
     try:
         return json.loads(path.read_bytes())
     except (OSError, ValueError) as error:
-        raise damaged(path, error) from error
+        raise damaged(path, error, expendable=expendable) from error
 
 
-def damaged(path: Path, error: Exception) -> StudyError:
+def damaged(path: Path, error: Exception, *, expendable: bool = False) -> StudyError:
     return StudyError(
         f"Cannot read {path}: {error}. If it is damaged, restore it from a copy, "
-        f"or delete {path.parent} and run the same command again."
+        f"or delete {path if expendable else path.parent} and run the same command again."
     )
 
 

@@ -34,7 +34,7 @@ class StudyFolder:
         path = _latest() if path is None else Path(path)
         if not (path / "study.json").is_file():
             raise StudyError(f"{path} is not a study: it has no study.json. Give the folder that a launch printed.")
-        header = read_json(path / "study.json")
+        header = read_json(path / "study.json", expendable=True)
         if header["format"] > FORMAT:
             raise StudyError(f"{path} has format {header['format']}; this version reads up to {FORMAT}. Upgrade it.")
         return cls(path, header["token"])
@@ -48,7 +48,7 @@ class StudyFolder:
 
     def read_tracker(self) -> dict[str, Any]:
         path = self.path / "tracker.json"
-        return read_json(path) if path.exists() else {}
+        return read_json(path, expendable=True) if path.exists() else {}
 
     def run(self, run_id: str) -> RunFolder:
         return RunFolder(self.path / "runs" / run_id)

@@ -1,6 +1,7 @@
 """Deciding which of a plan's runs are left to do, and putting them in a launch's name."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from harness.config.run import parse_run
@@ -59,7 +60,7 @@ def release(work: Work, found: Survey) -> None:
             folder.write_claim(replace(claim, runs=rest))
 
 
-def claim(study: StudyFolder, work: Work, owner: Owner, jobs: list[Job]) -> list[list[PackFolder]]:
+def claim(study: StudyFolder, work: Work, owner: Owner, jobs: Sequence[Job]) -> list[list[PackFolder]]:
     """The folders of each job's packs. Call it under the study's lock, after `release`."""
     owner.write(study.path)
     return [[_claim_pack(study, work, pack, owner, index) for pack in job.packs] for index, job in enumerate(jobs)]

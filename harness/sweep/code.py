@@ -10,6 +10,7 @@ import sys
 import sysconfig
 from collections.abc import Iterable
 from functools import cache
+from importlib.machinery import PathFinder
 from pathlib import Path
 
 from harness.errors import StudyError
@@ -47,7 +48,7 @@ class Code:
         return study / "code" / _digest(pair for name in sorted(self.used) for pair in self._sources(name))
 
     def freeze(self, study: Path) -> None:
-        """Copy the source into the study. Whatever lies beside the user's is linked, so that they find their data."""
+        """Copy the source into the study. Whatever lies beside it is linked, so that modules find their data."""
         folder = self.frozen_folder(study)
         if folder.exists():
             return
@@ -57,7 +58,7 @@ class Code:
             for relative, file in sources:
                 (partial / relative).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(file, partial / relative)
-            for relative, source in {r.parent: f.parent for r, f in sources if r.parts[0] != "harness"}.items():
+            for relative, source in {r.parent: f.parent for r, f in sources}.items():
                 _link_data(source, partial / relative, study)
             (partial / "start_job.py").write_text(_START_JOB)
             partial.rename(folder)
@@ -98,7 +99,10 @@ def _in_results(name: str, relative: Path) -> bool:
 
 def _user_places(name: str) -> list[Path]:
     """Where a top-level name lives, unless it is part of Python or an installed package."""
-    if name in sys.stdlib_module_names or name == "__main__" or (spec := importlib.util.find_spec(name)) is None:
+    if name in sys.stdlib_module_names or name == "__main__":
+        return []
+    # The path comes first, as in a new worker. Editable installs have finders of their own.
+    if (spec := PathFinder.find_spec(name) or importlib.util.find_spec(name)) is None:
         return []
     places = [Path(place) for place in spec.submodule_search_locations or [spec.origin or ""]]
     installed = sysconfig.get_path("stdlib")

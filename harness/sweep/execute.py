@@ -21,6 +21,7 @@ from harness.sweep.packing import Job
 from harness.sweep.plan import Plan, check_writable
 from harness.sweep.pool import Pool
 from harness.sweep.preview import headline, preview
+from harness.sweep.scheduler import SlurmError
 from harness.sweep.status import Standing, survey
 
 
@@ -130,8 +131,15 @@ def _follow(plan: Plan) -> None:
     """Wait for the runs that are queued or in other hands. Ctrl-C leaves them going."""
     pause = 0.5
     with display.progress() as show:
-        while (runs := _standings(plan)) and any(standing.in_hand for standing in runs.values()):
-            show(sum(standing.progress for standing in runs.values()) / len(runs), display.tally(runs))
+        while True:
+            try:
+                runs = _standings(plan)
+            except SlurmError as error:  # Controllers restart, and time out under load.
+                print(f"Still waiting, but {error}", file=sys.stderr)
+            else:
+                if not any(standing.in_hand for standing in runs.values()):
+                    return
+                show(sum(standing.progress for standing in runs.values()) / len(runs), display.tally(runs))
             time.sleep(pause := min(pause * 1.1, 30))  # A cluster's controller is shared by everyone.
 
 

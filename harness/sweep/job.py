@@ -40,7 +40,7 @@ def _run(study: Path, owner: str, index: int, received: list[signal.Signals]) ->
             ended[pack] = state
             print(f"{time.ctime()}: {state.cause or state.phase} at {state.progress:.0%}; see {pack.log}")
 
-    Pool(owner, len(left), launcher.checkpoint_seconds, tracker.name != "none").run(left, received, watch)
+    Pool(owner, len(left), launcher.checkpoint_seconds, tracker.name != "none", frozen=True).run(left, received, watch)
     mirror.close()
     if stopped := any(pack not in ended or ended[pack].phase == "stopped" for pack in left):
         with signals.deferred():  # Or the TERM that a requeue brings could kill scontrol itself.

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,10 @@ class Mirror:
         patience = _HURRIED_SECONDS if hurried else _SILENT_SECONDS + 2 * self._tracker.timeout_seconds
         size, heard = -1, time.monotonic()
         try:
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(_HURRIED_SECONDS)
+            if self._process.returncode is None and not hurried:
+                print("Waiting for W&B. After Ctrl-C, `harness sync` does the rest.", file=sys.stderr)
             while self._process.poll() is None and time.monotonic() - heard < patience:
                 if not hurried and size != (size := self._log.stat().st_size if self._log.exists() else 0):
                     heard = time.monotonic()

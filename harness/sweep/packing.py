@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from harness.config.launch import LauncherConfig, SlurmConfig
 from harness.config.run import RunConfig
@@ -30,6 +30,7 @@ class PlannedRun(NamedTuple):
 
 
 Pack = Sequence[PlannedRun]
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -86,8 +87,7 @@ def resources(run: PlannedRun) -> tuple[int, bool]:
 
 
 def _jobs(launcher: LauncherConfig, runs: list[PlannedRun], resumed: list[Pack]) -> list[Job]:
-    cores = launcher.cpus if isinstance(launcher, SlurmConfig) else usable_cores()
-    memory = int(launcher.mem_gb * GB) if launcher.mem_gb else usable_bytes()
+    cores, memory = _capacity(launcher)
     largest = max([*([run] for run in runs), *resumed], key=pack_bytes)
     if pack_bytes(largest) > memory:
         raise ConfigError(
@@ -102,11 +102,17 @@ def _jobs(launcher: LauncherConfig, runs: list[PlannedRun], resumed: list[Pack])
     counts = [math.ceil(len(group) / _largest_pack(group, launcher, memory // workers)) for group in groups]
     if launcher.pack_size is None:
         counts = _fill_idle_workers(groups, counts, [pack_seconds(pack) for pack in resumed], workers)
-    packs = [pack for group, count in zip(groups, counts, strict=True) for pack in _split(group, count)]
+    packs = [pack for group, count in zip(groups, counts, strict=True) for pack in split(group, count)]
     packs = sorted([*resumed, *packs], key=pack_seconds, reverse=True)
     size = workers if isinstance(launcher, SlurmConfig) else len(packs)
     chunks = [packs[start : start + size] for start in range(0, len(packs), size)]
     return [Job(launcher, min(workers, len(chunk)), chunk) for chunk in chunks]
+
+
+def _capacity(launcher: LauncherConfig) -> tuple[int, int]:
+    if isinstance(launcher, SlurmConfig):
+        return launcher.cpus, int(launcher.job_gb * GB)
+    return usable_cores(), int(launcher.mem_gb * GB) if launcher.mem_gb else usable_bytes()
 
 
 def _largest_pack(group: Pack, launcher: LauncherConfig, memory: int) -> int:
@@ -128,11 +134,12 @@ def _fill_idle_workers(groups: Sequence[Pack], counts: list[int], others: list[f
         return counts
     counts, best, soonest = list(counts), counts, math.inf
     for _ in range(2 * workers):
-        packs = [_split(group, count) for group, count in zip(groups, counts, strict=True)]
+        packs = [split(group, count) for group, count in zip(groups, counts, strict=True)]
         end = _finish_time(others + [pack_seconds(pack) for parts in packs for pack in parts], workers)
         if end < 0.97 * soonest:
             best, soonest = list(counts), end
-        splittable = [index for index, group in enumerate(groups) if counts[index] < len(group)]
+        # A GPU does best with few, large packs.
+        splittable = [i for i, group in enumerate(groups) if counts[i] < len(group) and group[0].config.device == "cpu"]
         if not splittable:
             break
         counts[max(splittable, key=lambda index: max(map(pack_seconds, packs[index])))] += 1
@@ -146,5 +153,6 @@ def _finish_time(seconds: list[float], workers: int) -> float:
     return max(ends)
 
 
-def _split(group: Pack, count: int) -> list[Pack]:
+def split(group: Sequence[Item], count: int) -> list[Sequence[Item]]:
+    """Into parts whose sizes differ by one at most."""
     return [group[len(group) * part // count : len(group) * (part + 1) // count] for part in range(count)]

@@ -23,8 +23,8 @@ _GRACE_SECONDS = 5.0
 
 def spawn(module: str, *arguments: str, **options: Any) -> subprocess.Popen[bytes]:
     """A process that runs `module.main()` on one thread, and finds the same modules as this one."""
-    path = [str(Path(__file__).parents[2]), *(os.path.abspath(entry) for entry in sys.path)]  # noqa: PTH100
-    code = f"import sys; sys.path[:] = {list(dict.fromkeys(path))!a}; from {module} import main; main()"
+    path = [str(Path(entry).absolute()) for entry in sys.path]
+    code = f"import sys; sys.path[:] = {path!a}; from {module} import main; main()"
     environment = {**os.environ, **dict.fromkeys(_ONE_THREAD, "1")}
     with signals.deferred():
         command = [sys.executable, "-u", "-c", code, *arguments]
@@ -69,6 +69,7 @@ class Pool:
     workers: int
     checkpoint_seconds: float
     tracked: bool
+    frozen: bool = False  # Does it run a copy of the code, which nobody edits?
 
     def run(
         self, packs: Sequence[PackFolder], received: list[signal.Signals], watch: Callable[[PackFolder, State], None]

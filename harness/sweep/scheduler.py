@@ -28,6 +28,14 @@ class QueueEntry(NamedTuple):
         return self.state in _ENDED
 
 
+# By array name and index. Jobs that were cancelled before they started share one entry, with no index.
+Entries = dict[tuple[str, int | None], QueueEntry]
+
+
+def look_up(entries: Entries, name: str, index: int) -> QueueEntry | None:
+    return entries.get((name, index)) or entries.get((name, None))
+
+
 def call(*command: str, stdin: str = "") -> str:
     # Defaults such as SQUEUE_STATES would hide jobs, and a hidden job would be submitted twice.
     environment = {key: value for key, value in os.environ.items() if not key.startswith(("SQUEUE_", "SCANCEL_"))}
@@ -40,24 +48,24 @@ def call(*command: str, stdin: str = "") -> str:
     return done.stdout
 
 
-def queue(names: Collection[str]) -> dict[tuple[str, int], QueueEntry]:
-    """By array name and index. Jobs that have ended stay for a few minutes."""
+def queue(names: Collection[str]) -> Entries:
+    """Jobs that have ended stay for a few minutes."""
     if not names or not shutil.which("squeue"):  # As for a study copied off the cluster.
         return {}
     text = call("squeue", "--all", "--array", "-h", "--states=all", f"--name={','.join(names)}", "-o", "%j|%K|%T|%r")
     rows = [line.split("|", 3) for line in text.splitlines()]
-    return {(name, int(index)): QueueEntry(state, reason) for name, index, state, reason in rows if index.isdigit()}
+    return {(name, _index(index)): QueueEntry(state, reason) for name, index, state, reason in rows}
 
 
-def history(arrays: dict[int, str]) -> dict[tuple[str, int], QueueEntry]:
+def history(arrays: dict[int, str]) -> Entries:
     """How the jobs of these arrays (id to name) ended, on clusters that keep accounts."""
     try:
         ids = ",".join(map(str, arrays))
         text = call("sacct", "-X", "-n", "-P", "-j", ids, "-o", "JobName,JobID,State") if arrays else ""
     except SlurmError:
         return {}
-    rows = re.findall(r"^([^|]+)\|\d+_(\d+)\|(\w+)", text, re.MULTILINE)
-    return {(name, int(index)): QueueEntry(state) for name, index, state in rows}
+    rows = re.findall(r"^([^|]+)\|\d+_?([^|]*)\|(\w+)", text, re.MULTILINE)
+    return {(name, _index(index)): QueueEntry(state) for name, index, state in rows}
 
 
 def array_limit() -> int:
@@ -67,3 +75,7 @@ def array_limit() -> int:
     except SlurmError:
         config = ""
     return min(map(int, re.findall(r"(?:MaxArraySize\s*=\s*|max_array_tasks=)([1-9]\d*)", config)), default=1001)
+
+
+def _index(text: str) -> int | None:
+    return int(text) if text.isdigit() else None

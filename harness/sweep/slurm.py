@@ -1,5 +1,6 @@
 """Submitting jobs as SLURM arrays. submitit writes and submits the script; it passes no pickles and keeps no state."""
 
+import math
 import os
 import secrets
 import shlex
@@ -8,7 +9,7 @@ import socket
 import sys
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -24,7 +25,7 @@ from harness.store.packs import Owner
 from harness.store.study import StudyFolder
 from harness.sweep import scheduler
 from harness.sweep.claims import Work, claim
-from harness.sweep.packing import Job, resources
+from harness.sweep.packing import Job, resources, split
 from harness.sweep.plan import Plan
 from harness.sweep.scheduler import SlurmError
 
@@ -35,7 +36,7 @@ _OURS = {"array", "chdir", "error", "job-name", "open-mode", "output", "signal",
 class Array:
     owner: Owner
     launcher: SlurmConfig
-    jobs: list[Job]
+    jobs: Sequence[Job]
     at_once: int
     after: int | None  # The index of the array that must end first, so that the cap holds across arrays.
 
@@ -61,10 +62,10 @@ def make_arrays(jobs: list[Job]) -> list[Array]:
     by_resources = defaultdict(list)
     for job in jobs:
         by_resources[resources(job.packs[0][0])].append(job)
-    chunks = []
+    chunks: list[Sequence[Job]] = []
     for alike in by_resources.values():
         size = _settings(alike[0]).max_array or scheduler.array_limit()
-        chunks += [alike[start : start + size] for start in range(0, len(alike), size)]
+        chunks += split(alike, math.ceil(len(alike) / size))
     cap = min((_settings(job).max_jobs for job in jobs), default=1)
     lanes = min(cap, len(chunks))
     shares = [(cap + lane) // lanes for lane in reversed(range(lanes))]
@@ -159,7 +160,7 @@ def _executor(plan: Plan, array: Array, after: int | None) -> Iterator[tuple[_Ex
             ntasks_per_node=1,
             cpus_per_task=launcher.cpus,
             gpus_per_node=(int(_needs_gpu(array.jobs[0])) if launcher.gpus is None else launcher.gpus) or None,
-            mem=None if any(key.startswith("mem") for key in extra) else f"{round(launcher.mem_gb * 1024)}M",
+            mem=None if any(key.startswith("mem") for key in extra) else f"{round(launcher.job_gb * 1024)}M",
             setup=launcher.setup or None,
             wckey=None,
             stderr_to_stdout=True,

@@ -10,7 +10,7 @@ from harness.errors import StudyError
 from harness.store.files import is_locked, read_json
 from harness.store.packs import Claim, Owner, PackFolder, State
 from harness.sweep import scheduler
-from harness.sweep.scheduler import QueueEntry
+from harness.sweep.scheduler import QueueEntry, look_up
 
 Status = Literal["done", "running", "pending", "failed", "lost"]
 STATUSES: tuple[Status, ...] = ("done", "running", "pending", "failed", "lost")
@@ -74,7 +74,7 @@ class _Jobs:
 
     def standing(self, pack: PackFolder, claim: Claim, state: State | None) -> Standing:
         owner = self._owners.get(claim.owner) or Owner(claim.owner, "local", "")
-        entry = self._queue.get((claim.owner, claim.job))
+        entry = look_up(self._queue, claim.owner, claim.job)
         own = state if state and state.owner == claim.owner else None
         progress = state.progress if state else 0.0
         if state and state.phase == "running" and is_locked(pack.lock):
@@ -83,7 +83,7 @@ class _Jobs:
             return Standing("failed", progress, own.cause, pack.log)
         if owner.name in self._launches or (entry and not entry.ended):
             return _in_hand(entry, progress, pack.log if own else None)
-        entry = entry or self._history.get((claim.owner, claim.job))
+        entry = entry or look_up(self._history, claim.owner, claim.job)
         if owner.kind == "local":
             cause = own.cause if own and own.cause else f"its launch on {owner.host} ended first"
             return Standing("lost", progress, cause, pack.log if own else None)

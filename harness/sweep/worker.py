@@ -97,7 +97,8 @@ def _obey(order: dict[str, Any], report: Callable[[State], None], stop: Callable
             claim = folder.read_claim()
             if claim is None or claim.owner != owner:  # An old job, brought back after its runs were given away.
                 return State(owner, "finished", 1.0)
-            check_unchanged(claim.code)
+            if not order["frozen"]:
+                check_unchanged(claim.code)
             state = PackRunner(folder, claim, report).run(order["checkpoint_seconds"], order["tracked"], stop)
             folder.write_state(state)
             return state

@@ -63,7 +63,9 @@ def is_mirrored(study: StudyFolder, folder: RunFolder, *, online: bool) -> bool:
     if _receipt(folder, online=True).exists():
         return True
     offline = _receipt(folder, online=False)
-    return not online and offline.exists() and (study.path / "wandb" / read_json(offline)["folder"]).is_dir()
+    if online or not offline.exists():
+        return False
+    return (study.path / "wandb" / read_json(offline, expendable=True)["folder"]).is_dir()
 
 
 def _receipt(folder: RunFolder, online: bool) -> Path:
