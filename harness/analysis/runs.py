@@ -98,7 +98,7 @@ class Run:
     def family(self) -> str:
         """Equal for the runs of one hand search."""
         config = self.config
-        agent = config["algo"]["name"], config.get("label"), self.search
+        agent = config["algo"]["name"], config.get("label") or config["algo"]["name"], self.search
         return fingerprint(agent, self.problem, self.data, config["mode"].get("resets"))
 
     @property

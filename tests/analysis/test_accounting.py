@@ -147,7 +147,7 @@ def test_what_is_no_search_by_hand_gets_an_uncharged_row_of_its_own(books, other
 
 
 @pytest.mark.parametrize(
-    "idle", [{"algo__space": {}}, {"search__trials": 9}, {"algo__origin": "?"}, {"device": "cuda"}]
+    "idle", [{"algo__space": {}}, {"search__trials": 9}, {"algo__origin": "?"}, {"device": "cuda"}, {"label": "dqn"}]
 )
 def test_settings_without_effect_make_no_search(books, idle):
     books.scores([10])
