@@ -16,35 +16,45 @@ _NO_WEIGHTS, _NO_INPUTS = np.empty((0, 0), np.float32), np.empty((0, 0, 0), np.f
 def infer(layout: Layout, weights: Array, inputs: Tensor) -> Tensor:
     """The forward pass alone."""
     x = _contiguous(inputs)
-    scratch = np.empty((1, min(x.shape[1], kernels.BLOCK), layout.saved_size), np.float32)
-    return _forward(layout, weights, x, scratch)
+    samples = min(x.shape[1], kernels.BLOCK)
+    return _forward(layout, weights, x, samples, _scratch(samples * layout.saved_size), 0)
 
 
 class Differentiable(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, weights: Tensor, layout: Layout) -> Tensor:
         x, w = _contiguous(inputs), _contiguous(weights)
-        saved = np.empty((*x.shape[:2], layout.saved_size), np.float32)
-        ctx.kept = layout, w, x, saved
-        return _forward(layout, w, x, saved)
+        runs, samples = x.shape[:2]
+        saved_size = layout.saved_size or 1  # Even with no hidden layer, 0 would ask for inference.
+        scratch = _scratch(runs * samples * saved_size)
+        ctx.kept = layout, (w, x, scratch, saved_size)
+        return _forward(layout, w, x, samples, scratch, saved_size)
 
     @staticmethod
     def backward(ctx: Any, output_grad: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
-        layout, w, x, saved = ctx.kept
+        layout, kept = ctx.kept
+        w, x = kept[:2]
         wants_inputs, wants_weights, _ = ctx.needs_input_grad
         dx = np.empty_like(x) if wants_inputs else _NO_INPUTS
         dw = np.empty_like(w) if wants_weights else _NO_WEIGHTS
-        scratch = np.empty((2, x.shape[1] * layout.widest), np.float32)
-        kernels.backward(layout.table, w, x, saved, _contiguous(output_grad), scratch, dw, dx)
+        samples = x.shape[1]
+        scratch = _scratch(3 * samples * layout.widest)
+        kernels.backward(*layout.tables(samples), *kept, _contiguous(output_grad), scratch, dw, dx)
         return torch.from_numpy(dx) if wants_inputs else None, torch.from_numpy(dw) if wants_weights else None, None
 
 
-def _forward(layout: Layout, weights: Array, x: Array, saved: Array) -> Tensor:
-    if x.shape[2] != layout.inputs or weights.shape != (len(x), layout.size):  # Kernels check no bounds.
-        raise ValueError(f"This network takes inputs [{len(weights)}, B, {layout.inputs}], not {list(x.shape)}.")
-    outputs = np.empty((*x.shape[:2], layout.outputs), np.float32)
-    kernels.forward(layout.table, weights, x, saved, outputs)
+def _forward(layout: Layout, weights: Array, x: Array, block: int, scratch: Array, saved_size: int) -> Tensor:
+    shape = x.shape
+    if shape[2:] != (layout.inputs,) or weights.shape != (shape[0], layout.size):  # Kernels check no bounds.
+        raise ValueError(f"This network takes inputs [{len(weights)}, B, {layout.inputs}], not {list(shape)}.")
+    outputs = np.empty((shape[0], shape[1], layout.outputs), np.float32)
+    table, offsets = layout.tables(block)
+    kernels.forward(table, offsets, weights, x, outputs, scratch, saved_size)
     return torch.from_numpy(outputs)
+
+
+def _scratch(size: int) -> Array:
+    return np.empty(kernels.SLACK + size, np.float32)
 
 
 def _contiguous(tensor: Tensor) -> Array:

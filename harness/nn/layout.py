@@ -2,20 +2,22 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from harness.spec import Array
 
 LINEAR, RELU, TANH, SILU = range(4)
 ACTIVATIONS = {"relu": RELU, "tanh": TANH, "silu": SILU}
 NORM_EPS = 1e-5
+ROWS, DEPTHS, OUTPUT_ROWS, IDENTITY = range(4)
 
 
 class Layer(NamedTuple):
-    """A dense layer, or a convolution seen as a dense layer over each patch of a channels-last image."""
+    """A dense layer, or a convolution seen as a dense layer over each patch of an image."""
 
     fan_in: int
     width: int
@@ -28,6 +30,7 @@ class Layer(NamedTuple):
     stride: int = 0
     in_height: int = 0
     in_width: int = 0
+    planar: int = 0  # 1 if its input is stored channels first.
 
     @property
     def size(self) -> int:
@@ -36,7 +39,25 @@ class Layer(NamedTuple):
     @property
     def saved_size(self) -> int:
         """Outputs, slopes (SiLU only), then normalised values and inverse deviations (norm only)."""
+        if self.activation == LINEAR:
+            return 0
         return self.positions * (self.width * (1 + (self.activation == SILU) + self.norm) + self.norm)
+
+    def offsets(self, samples: int) -> tuple[Array, ...]:
+        """Input k of row i lies at ROWS[i] + DEPTHS[k], and output j of it at OUTPUT_ROWS[i] + IDENTITY[j]."""
+        outputs = np.arange(samples * self.positions) * self.width, np.arange(self.width)
+        if not self.kernel:
+            return np.arange(samples) * self.fan_in, np.arange(self.fan_in), *outputs
+        size = self.in_height * self.in_width * self.fan_in // self.kernel**2
+        patches = self.patches(torch.arange(size)[None, None])[0].numpy()
+        return (np.arange(samples)[:, None] * size + patches[:, 0]).ravel(), patches[0], *outputs
+
+    def patches(self, images: Tensor) -> Tensor:
+        """Flat `images` [R, B, D] as rows [R, B·positions, fan_in], ordered by line, column and channel."""
+        sides = self.in_height, self.in_width
+        images = images.unflatten(2, (-1, *sides)) if self.planar else images.unflatten(2, (*sides, -1)).movedim(4, 2)
+        windows = images.unfold(3, self.kernel, self.stride).unfold(4, self.kernel, self.stride)
+        return windows.movedim(2, -1).reshape(len(images), -1, self.fan_in)
 
     def split(self, weights: Any) -> tuple[Any, Any]:
         """Views of `weights` [R, P]: the matrix [R, fan_in, width], and the vectors after it [R, 1 or 3, width]."""
@@ -53,6 +74,7 @@ class Layout:
         outputs: int,
         activation: str,
         layer_norm: bool,
+        planar: bool = False,
     ) -> None:
         self.inputs, self.outputs = math.prod(input_shape), outputs
         self.layers: list[Layer] = []
@@ -60,7 +82,7 @@ class Layout:
         for filters, kernel, stride in conv:
             height, width, channels = input_shape
             input_shape = ((height - kernel) // stride + 1, (width - kernel) // stride + 1, filters)
-            geometry = input_shape[0] * input_shape[1], kernel, stride, height, width
+            geometry = input_shape[0] * input_shape[1], kernel, stride, height, width, int(planar and not self.layers)
             self.layers.append(Layer(kernel * kernel * channels, filters, *hidden, *self.ends, *geometry))
         fan_in = math.prod(input_shape)
         for size in hidden_sizes:
@@ -68,15 +90,23 @@ class Layout:
             fan_in = size
         self.layers.append(Layer(fan_in, outputs, LINEAR, 0, *self.ends))
         self.size, self.saved_size = self.ends
-        self.widest = max(layer.positions * layer.width for layer in self.layers)
+        self.widest = max(
+            layer.positions * max(layer.width, layer.fan_in * (layer.offset > 0)) for layer in self.layers
+        )
+        self._tables: dict[int, tuple[Array, Array]] = {}
 
-    @cached_property
-    def table(self) -> Array:
-        """The layers as rows of integers, for kernels."""
-        return np.array(self.layers, np.int64)
+    def tables(self, samples: int) -> tuple[Array, Array]:
+        """For kernels: the layers as rows of integers, and their `offsets` [layer, 4, ...] for `samples` samples."""
+        if samples not in self._tables:
+            lists = [layer.offsets(samples) for layer in self.layers]
+            offsets = np.zeros((len(lists), 4, max(len(each) for four in lists for each in four)), np.int64)
+            for index, which in np.ndindex(offsets.shape[:2]):
+                offsets[index, which, : len(lists[index][which])] = lists[index][which]
+            self._tables[samples] = np.array(self.layers, np.int64), offsets
+        return self._tables[samples]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "table"}  # It has no run axis.
+        return vars(self) | {"_tables": {}}  # They have no run axis.
 
     @property
     def ends(self) -> tuple[int, int]:

@@ -40,6 +40,7 @@ class Network:
             outputs,
             config.activation,
             config.layer_norm,
+            planar=spec.frame_stack > 1,
         )
         generators = context.rng.child().generators
         initial = np.stack([self.layout.initial_weights(rng, config.init, output_gain) for rng in generators])
@@ -90,11 +91,8 @@ class Network:
     def _flatten(self, x: Tensor) -> Tensor:
         if not self.takes_images:
             return x
-        spec = self.context.spec
-        if spec.frame_stack > 1:
-            x = torch.stack(x.unbind(2), dim=-1)
-        x = x.flatten(2).float()
-        return x if spec.obs_scale == 1 else x * spec.obs_scale
+        x, scale = x.detach().flatten(2), self.context.spec.obs_scale  # Pixels take no gradient.
+        return x.float() if scale == 1 else x.to(torch.float32, copy=True).mul_(scale)
 
 
 def follow(context: Context, target: Parameter, source: Parameter) -> None:

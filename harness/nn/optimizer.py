@@ -27,7 +27,7 @@ class Optimizer:
         self.context = context
         self.lr = lr
         self.parameters = list(parameters)
-        self.moments = [Parameter(p.tensor.new_zeros(context.runs, 2, p.tensor.shape[1])) for p in parameters]
+        self.moments = [[Parameter(torch.zeros_like(p.tensor)) for _ in range(2)] for p in parameters]
         self.updates = 0
         self._mean_weights: Tensor | None = None
 
@@ -56,11 +56,11 @@ class Optimizer:
         arrays = [np.ascontiguousarray(grad.numpy()) for grad in grads]
         clip = np.ones(len(rule), f32)
         if self.context.config.max_grad_norm is not None:
-            squares = np.zeros(len(rule), f32)
+            norms = np.zeros(len(rule), f32)
             for grad in arrays:
-                _add_squares(grad, squares, self.context.host.max_grad_norm, clip)
-        for parameter, moments, grad in zip(self.parameters, self.moments, arrays, strict=True):
-            _step(parameter.array, moments.array, grad, clip, rule, self.context.diverged)
+                _add_squares(grad, norms, self.context.host.max_grad_norm, clip)
+        for parameter, (means, squares), grad in zip(self.parameters, self.moments, arrays, strict=True):
+            _step(parameter.array, means.array, squares.array, grad, clip, rule, self.context.diverged)
 
     @torch.no_grad()
     def _plain_step(self, grads: Sequence[Tensor], rule: Array) -> None:
@@ -70,7 +70,7 @@ class Optimizer:
             grads = [grad * (limit / (norm + 1e-6)).clamp(max=1) for grad in grads]
         for parameter, moments, clipped in zip(self.parameters, self.moments, grads, strict=True):
             grad = clipped + decay * parameter.tensor
-            mean, square = moments.tensor.unbind(1)
+            mean, square = (moment.tensor for moment in moments)
             mean.lerp_(grad, 1 - beta1)
             square.lerp_(grad * grad, 1 - beta2)
             spread = (scale * square - centre * mean * mean).abs().sqrt() + eps
@@ -121,18 +121,19 @@ def _add_squares(grad: Array, squares: Array, limit: Array, clip: Array) -> None
 
 
 @vector_kernel
-def _step(weights: Array, moments: Array, grads: Array, clip: Array, rule: Array, diverged: Array) -> None:
+def _step(
+    weights: Array, means: Array, squares: Array, grads: Array, clip: Array, rule: Array, diverged: Array
+) -> None:
     for run in range(len(weights)):
         rate, beta1, beta2, raw, scale, centre, eps, decay = rule[run]
-        w, means, squares, g, factor = weights[run], moments[run, 0], moments[run, 1], grads[run], clip[run]
-        total = f32(0)
-        for i in range(len(w)):
-            grad = factor * g[i] + decay * w[i]
-            mean = means[i] + (f32(1) - beta1) * (grad - means[i])
-            square = squares[i] + (f32(1) - beta2) * (grad * grad - squares[i])
+        factor, total = clip[run], f32(0)
+        for i in range(weights.shape[1]):
+            grad = factor * grads[run, i] + decay * weights[run, i]
+            mean = means[run, i] + (f32(1) - beta1) * (grad - means[run, i])
+            square = squares[run, i] + (f32(1) - beta2) * (grad * grad - squares[run, i])
             spread = np.sqrt(abs(scale * square - centre * mean * mean)) + eps
-            weight = w[i] - rate * (mean + raw * (grad - mean)) / spread
-            w[i], means[i], squares[i] = weight, mean, square
+            weight = weights[run, i] - rate * (mean + raw * (grad - mean)) / spread
+            weights[run, i], means[run, i], squares[run, i] = weight, mean, square
             total += weight + square
         if not np.isfinite(total):
             diverged[run] = True

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from harness.nn.layout import LINEAR, NORM_EPS, RELU, SILU, TANH, Layer, Layout
+from harness.nn.layout import LINEAR, NORM_EPS, RELU, SILU, TANH, Layout
 
 _FUNCTIONS = {LINEAR: lambda x: x, RELU: torch.relu, TANH: torch.tanh, SILU: functional.silu}
 
@@ -15,14 +15,8 @@ def forward(layout: Layout, weights: Tensor, inputs: Tensor) -> Tensor:
     x = inputs
     for layer in layout.layers:
         matrix, vectors = layer.split(weights)
-        x = torch.baddbmm(vectors[:, :1], _patches(layer, x) if layer.kernel else x, matrix)
+        x = torch.baddbmm(vectors[:, :1], layer.patches(x) if layer.kernel else x, matrix)
         if layer.norm:
             x = functional.layer_norm(x, (layer.width,), eps=NORM_EPS) * vectors[:, 1:2] + vectors[:, 2:]
         x = _FUNCTIONS[layer.activation](x).reshape(runs, samples, -1)
     return x
-
-
-def _patches(layer: Layer, x: Tensor) -> Tensor:
-    images = x.unflatten(2, (layer.in_height, layer.in_width, -1))
-    windows = images.unfold(2, layer.kernel, layer.stride).unfold(3, layer.kernel, layer.stride)
-    return windows.movedim(4, -1).reshape(len(x), -1, layer.fan_in)

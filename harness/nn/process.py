@@ -7,9 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
-from threadpoolctl import threadpool_limits
-
-import harness.nn.blas  # noqa: F401  Loads the BLAS whose threads are limited below.
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
@@ -27,7 +24,6 @@ def training() -> Iterator[None]:
 @functools.cache
 def _prepare_process() -> None:
     torch.set_num_threads(1)  # Cores go to other packs, and sums do not depend on how many there are.
-    threadpool_limits(1)
     if platform.libc_ver()[0] == "glibc":
         # Keep freed temporaries in the heap. Handed back to the system, they would page-fault at every update.
         libc = ctypes.CDLL(None)
