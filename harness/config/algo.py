@@ -4,7 +4,9 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field
 
+from harness.config.mode import ModeConfig
 from harness.config.schema import Count, Schema, Unit
+from harness.config.search import SearchConfig
 from harness.config.space import Space
 from harness.errors import ConfigError
 from harness.spec import Spec
@@ -52,6 +54,9 @@ class AlgoConfig(Schema):
                 f"algo={self.name} needs {self.actions} actions, but this environment's are {found}. "
                 f"Choose another env, or an algorithm such as {fitting}."
             )
+
+    def check_use(self, mode: ModeConfig, search: SearchConfig) -> None:
+        """Raise `ConfigError` unless the algorithm can be evaluated and tuned in this way."""
 
     def with_params(self, params: dict[str, Any]) -> Self:
         return self.parse({**dict(self), **params}, "algo.") if params else self

@@ -45,6 +45,7 @@ class Context:
         return min(self.steps / self.planned_steps, 1.0)
 
     def configure(self, configs: Sequence[AlgoConfig]) -> None:
+        self.settings = np.fromiter((config.hyperparameters for config in configs), object)  # Each run's, unrounded.
         for key, value in configs[0].hyperparameters.items():
             if isinstance(value, float):
                 column = np.array([getattr(config, key) for config in configs], np.float32)

@@ -119,7 +119,7 @@ def total(_typing: Any, vector: Any) -> Any:
 
 @intrinsic
 def tile_product(_typing: Any, a: Any, rows: Any, last: Any, depths: Any, count: Any, panel: Any, like: Any) -> Any:
-    """TILE_ROWS vectors, held in registers: the i-th sums a[rows[min(i, last)] + depths[k]] · panel[k] over k < count."""
+    """TILE_ROWS vectors in registers: the i-th sums a[rows[min(i, last)] + depths[k]] · panel[k] over k < count."""
     result = types.UniTuple(like, TILE_ROWS)
 
     def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
