@@ -62,16 +62,29 @@ def status() -> None:
         timed(f"status on 10,000 runs in packs of {size}", "status", str(study.path), status=1)
 
 
+STAMPED = """
+import pathlib, time, gymnasium
+from gymnasium.envs.classic_control import CartPoleEnv
+
+class Stamped(CartPoleEnv):
+    def step(self, action):
+        if not (stamp := pathlib.Path("stamp")).exists():
+            stamp.write_text(str(time.time()))
+        return super().step(action)
+
+gymnasium.register("Stamped-v0", entry_point=Stamped, max_episode_steps=500)
+"""
+
+
 def start() -> None:
+    Path("stamped.py").write_text(STAMPED)
     seconds = []
     for attempt in range(6):  # The first compiles the kernels.
-        began = time.perf_counter()
-        command = [*HARNESS, "run", "budget=smoke", f"study=start-{attempt}"]
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as launch:
-            assert launch.stderr
-            launch.stderr.readline()  # The first line of progress comes just before the first step.
-            seconds.append(time.perf_counter() - began)
-            launch.communicate()
+        began = time.time()
+        sweep = ["env=gym", "env.id=stamped:Stamped-v0", "budget.steps=1000", f"study=start-{attempt}"]
+        subprocess.run([*HARNESS, "run", *sweep], check=True, capture_output=True)
+        seconds.append(float(Path("stamp").read_text()) - began)
+        Path("stamp").unlink()
     print(f"From the command to the first step: {statistics.median(seconds[1:]):.2f} s", flush=True)
 
 

@@ -1,6 +1,7 @@
 defaults:
   - _self_
   - algo: dqn
+  - data: none  # Before `family`, which its options read.
   - family: vector  # Chosen by the environment.
   - env: cartpole
   - optional preset: ${family}/${algo}

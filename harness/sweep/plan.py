@@ -15,7 +15,6 @@ from harness.config.run import RunConfig, parse_run
 from harness.config.schema import suggest
 from harness.errors import ConfigError, StudyError
 from harness.imports import locate
-from harness.spec import Spec
 from harness.store.study import DEFAULT_ROOT
 from harness.sweep.code import Code
 from harness.sweep.compose import Sweep
@@ -38,15 +37,16 @@ def make_plan(sweep: Sweep) -> Plan:
     runs: dict[str, PlannedRun] = {}
     launches: dict[str, LaunchConfig] = {}
     firsts: dict[str, PlannedRun] = {}  # One run of each setting, whose checks hold for its other seeds.
-    specs: dict[str, Spec] = {}
+    checked: dict[str, Any] = {}
     for values in sweep.settings():
         launch_values, run_values = _split(values)
-        launch = _once(launches, repr(launch_values), parse_launch, launch_values)
+        launch = _once(launches, parse_launch, launch_values)
         config = parse_run(run_values)
         setting = repr({**run_values, "seed": None})
         if setting not in firsts:
-            spec = _once(specs, repr((config.env, config.mode)), check_env, config.env, config.mode)
-            firsts[setting] = _checked(config, spec, launch, code)
+            firsts[setting] = _checked(config, launch, code, checked)
+        if config.data:
+            config = config.model_copy(update={"data": firsts[setting].config.data})
         runs.setdefault(config.run_id, firsts[setting]._replace(config=config, launcher=launch.launcher))
     launch = _common(list(launches.values()))
     if launch.study:
@@ -80,20 +80,27 @@ def _split(values: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     return launch, {key: value for key, value in values.items() if key not in launch}
 
 
-def _once(cache: dict[str, Any], key: str, function: Callable[..., Any], *arguments: Any) -> Any:
-    if key not in cache:
+def _once(cache: dict[str, Any], function: Callable[..., Any], *arguments: Any) -> Any:
+    if (key := repr((function, arguments))) not in cache:
         cache[key] = function(*arguments)
     return cache[key]
 
 
-def _checked(config: RunConfig, spec: Spec, launch: LaunchConfig, code: Code) -> PlannedRun:
-    check_fit(config, spec)
+def _checked(config: RunConfig, launch: LaunchConfig, code: Code, cache: dict[str, Any]) -> PlannedRun:
+    envs, snapshots = [config.env, *(config.search.envs or [])], bool(config.algo.needs_simulator)
+    specs = [_once(cache, check_env, env, config.mode, snapshots) for env in envs]
+    for spec in specs:
+        check_fit(config, spec)
+    if config.data:  # An outside data set's size and digest are part of a run's identity.
+        from harness.offline.checks import check_data
+
+        config = config.model_copy(update={"data": _once(cache, check_data, config.data, specs[0])})
     if not config.algo.target.startswith("harness."):  # Ours would import torch, for nothing.
         locate("algo.target", config.algo.target)
     if config.device != "cpu" and launch.launcher.name == "local" and not launch.dry_run:
         _check_gpu(config.device)
-    versions = code.versions(config.model_dump_json())
-    return PlannedRun(config, launch.launcher, memory_bytes(config, spec), step_seconds(config, spec), versions)
+    memory, versions = max(memory_bytes(config, spec) for spec in specs), code.versions(config.model_dump_json())
+    return PlannedRun(config, launch.launcher, memory, step_seconds(config, specs[0]), versions)
 
 
 def _check_gpu(device: str) -> None:

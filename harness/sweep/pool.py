@@ -24,7 +24,9 @@ _GRACE_SECONDS = 5.0
 def spawn(module: str, *arguments: str, **options: Any) -> subprocess.Popen[bytes]:
     """A process that runs `module.main()` on one thread, and finds the same modules as this one."""
     path = [str(Path(entry).absolute()) for entry in sys.path]
-    code = f"import sys; sys.path[:] = {path!a}; from {module} import main; main()"
+    # Imports make half a million lasting objects, which the garbage collector is kept from ever walking.
+    imports = f"gc.disable(); from {module} import main; gc.freeze(); gc.enable()"
+    code = f"import gc, sys; sys.path[:] = {path!a}; {imports}; main()"
     environment = {**os.environ, **dict.fromkeys(_ONE_THREAD, "1")}
     with signals.deferred():
         command = [sys.executable, "-u", "-c", code, *arguments]

@@ -126,7 +126,6 @@ def main() -> None:
                 return f"stopped by {'Ctrl-C' if received[0] == signal.SIGINT else received[0].name}"
             return "" if os.getppid() == parent else "its launch was killed"
 
-        gc.freeze()  # Later collections skip the half million objects that the imports made.
         for line in orders:
             report(state := _obey(json.loads(line), report, stop))
             gc.collect()
