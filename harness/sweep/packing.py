@@ -54,8 +54,10 @@ def step_seconds(config: RunConfig, spec: Spec) -> float:
     sizes = {key: value for key, value in settings.items() if isinstance(value, int) and value > 0}
     samples = sizes.get("epochs") or sizes.get("batch_size", 1) / sizes.get("train_every", 1)
     networks = 1 if spec.discrete else 3
-    flops = 8 * sum(a * b for a, b in pairwise(widths)) * samples * networks
-    return 6e-6 + spec.obs_size * 2e-8 + flops / 150e9
+    # The usual convolutional stacks, MinAtar's and Atari's, both take about 400 products for each input value.
+    products = 400 * spec.obs_size if len(spec.obs_shape) == 3 else sum(a * b for a, b in pairwise(widths))
+    flops = 8 * products * samples * sizes.get("train_updates", 1) * networks
+    return 10e-6 + spec.obs_size * 2e-8 + flops / 150e9
 
 
 def pack_seconds(pack: Pack) -> float:

@@ -89,8 +89,11 @@ def _once(cache: dict[str, Any], function: Callable[..., Any], *arguments: Any) 
 def _checked(config: RunConfig, launch: LaunchConfig, code: Code, cache: dict[str, Any]) -> PlannedRun:
     envs, snapshots = [config.env, *(config.search.envs or [])], bool(config.algo.needs_simulator)
     specs = [_once(cache, check_env, env, config.mode, snapshots) for env in envs]
-    for spec in specs:
-        check_fit(config, spec)
+    for env, spec in zip(envs, specs, strict=True):
+        try:
+            check_fit(config, spec)
+        except ConfigError as error:
+            raise type(error)(f"On {env.title}, {error}") from None
     if config.data:  # An outside data set's size and digest are part of a run's identity.
         from harness.offline.checks import check_data
 
