@@ -16,6 +16,7 @@ _MAX_VALUES = 256  # Of an integer range, to check one by one.
 
 def check_fit(config: RunConfig, spec: Spec) -> None:
     variants, rounds = _variants(config), config.schedule.rounds
+    config.algo.check_use(config.mode, config.search)
     for algo in variants:
         algo.check(spec, config.mode.num_envs)
     if isinstance(config.data, CollectConfig):

@@ -12,5 +12,10 @@ __all__ = ["Pack", "start_pack"]
 
 
 def start_pack(configs: Sequence[RunConfig], study: Path | None = None) -> Pack:
-    """Runs with one `pack_key`, ready to advance together."""
-    return (SolvePack if configs[0].mode.name == "solve" else ProxyPack)(configs)
+    """Runs with one `pack_key`, ready to advance together. Offline runs keep their data sets in `study`."""
+    solve = configs[0].mode.name == "solve"
+    if configs[0].data:
+        from harness.offline.packs import OfflineProxyPack, OfflineSolvePack  # They build on this package.
+
+        return (OfflineSolvePack if solve else OfflineProxyPack)(configs, study)
+    return (SolvePack if solve else ProxyPack)(configs)

@@ -5,7 +5,7 @@ import platform
 import time
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import metadata
 from typing import Any, Generic, TypeVar
@@ -107,7 +107,7 @@ def cohorts(seats: Sequence[Seat[AnyLife]], limit: int) -> list[list[Seat[AnyLif
     return [group[start : start + limit] for group in groups.values() for start in range(0, len(group), limit)]
 
 
-def seat_agent(seats: Sequence[Seat], device: str) -> Agent:
+def seat_agent(seats: Sequence[Seat], device: str, make: Callable[[AlgoConfig, Context], Agent] = make_agent) -> Agent:
     algos, world = [seat.algo for seat in seats], seats[0].life.world
     if parked := [seat.parked for seat in seats if seat.parked]:
         agent = gather(parked)
@@ -116,7 +116,7 @@ def seat_agent(seats: Sequence[Seat], device: str) -> Agent:
             seat.parked = None  # Or the agents that it was gathered from would stay in memory.
         return agent
     rng = RunRng([generator(seat.life.world.seed, "agent", *seat.role) for seat in seats])
-    return make_agent(algos[0], Context(algos, world.spec, rng, seats[0].planned_steps, world.mode.num_envs, device))
+    return make(algos[0], Context(algos, world.spec, rng, seats[0].planned_steps, world.mode.num_envs, device))
 
 
 @functools.cache

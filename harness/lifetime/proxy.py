@@ -182,9 +182,7 @@ class ProxyPack(Pack):
             seats = [lifetime.begin(run, stage) for run, lifetime in enumerate(self._lifetimes)]
             self._cohorts.extend(cohorts(seats, len(seats)))
         seats = self._cohorts[0]
-        if self._stint is None:
-            agent = seat_agent(seats, self.configs[0].device)
-            self._stint = Stint(agent, [seat.life for seat in seats], stage.steps, learns=stage.purpose != "evaluation")
+        self._stint = self._stint or self._begin_stint(seats, stage)
         self._stint.play(deadline)
         if not self._stint.steps_left:
             self._end_stint(stage, self._stint.agent, self._cohorts.popleft())
@@ -192,6 +190,10 @@ class ProxyPack(Pack):
             any(life.world.error for life in self._lives(run)) for run in range(len(self.configs))
         ):
             self._finish()
+
+    def _begin_stint(self, seats: list[Seat], stage: Stage) -> Stint:
+        agent = seat_agent(seats, self.configs[0].device)
+        return Stint(agent, [seat.life for seat in seats], stage.steps, learns=stage.purpose != "evaluation")
 
     def _end_stint(self, stage: Stage, agent: Agent, seats: list[Seat]) -> None:
         self._stint = None
