@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 
@@ -11,8 +12,9 @@ from harness.agents.random import uniform_actions
 from harness.lifetime.life import Life, metered
 from harness.nn.rng import RunRng
 from harness.seeds import generator
+from harness.simulation import TurnTaker
 from harness.spec import Array
-from harness.world import open_stream
+from harness.world import Stream, open_stream
 
 
 class Stint:
@@ -34,20 +36,23 @@ class Stint:
             with metered(self.lives):
                 taken = self._interact(wanted // envs, deadline) * envs
             self.steps_left -= taken
-            for life in self.lives:
+            made = np.broadcast_to(self.agent.updates - updates, len(self.lives))  # Users' agents count their own.
+            for life, count in zip(self.lives, made.tolist(), strict=True):
                 life.move_on(taken)
-                life.updates += self.agent.updates - updates
+                life.updates += count
             if taken == wanted:
                 metrics = self.agent.metrics()
                 for row, life in enumerate(self.lives):
-                    life.close_bin({name: float(values[row]) for name, values in metrics.items()})
+                    # NaN is what a bin holds anyway where a run has nothing to report and its neighbours do.
+                    own = {name: float(values[row]) for name, values in metrics.items()}
+                    life.close_bin({name: value for name, value in own.items() if not math.isnan(value)})
             if time.perf_counter() > deadline:
                 return
 
     def _interact(self, vector_steps: int, deadline: float) -> int:
         agent, diverged, learns = self.agent, self.agent.context.diverged, self.learns
         act = agent.act if learns else agent.policy()
-        with open_stream([life.world for life in self.lives]) as stream:
+        with open_stream([life.world for life in self.lives]) as stream, self._turn(stream):
             for taken in range(vector_steps):
                 obs = stream.obs
                 action = act(obs)
@@ -62,6 +67,9 @@ class Stint:
                     break
         self._note_divergence(taken + 1)
         return taken + 1
+
+    def _turn(self, stream: Stream) -> AbstractContextManager[None]:
+        return self.agent.turn(None) if isinstance(self.agent, TurnTaker) else nullcontext()
 
     def _fall_back(self, action: Array, taken: int) -> Array:
         """`action`, with a uniformly random one in each row whose agent has diverged."""

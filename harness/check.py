@@ -1,0 +1,179 @@
+"""`harness check`: short runs that hold an agent and an environment to the contracts."""
+
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+import traceback
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cloudpickle
+
+from harness.config.fit import check_fit
+from harness.config.kinds import parse_algo
+from harness.config.run import BudgetConfig, RunConfig
+from harness.config.search import SearchConfig
+from harness.errors import ConfigError, HarnessError
+from harness.sweep import compose_runs
+from harness.world import check_env
+
+USAGE = """Usage: harness check [OVERRIDE ...] [--config-dir FOLDER]
+
+Takes the overrides of `harness run`, and tests each setting on short runs: the ledger, seeding, pack independence,
+exact resume, and moving between packs. Unless you give a budget, runs last about 1,000 steps beyond any warm-up.
+Nothing is written. Exits with 1 if a contract is broken.
+
+  harness check --config-dir conf algo=my_agent
+  harness check algo=random env=gym env.id=my_env:Corridor-v0"""
+
+LEARNING_STEPS = 1000
+_RANDOM = {"name": "random", "kind": "packed", "target": "harness.agents.random:RandomAgent", "origin": ""}
+_CAUSES = {
+    ("environment", "ledger"): "the environment gave NaN or infinity.",
+    ("environment", "seeding"): "reset(seed=...) does not decide all that follows. Call super().reset(seed=seed), "
+    "draw only from self.np_random, and share no state between instances.",
+    ("environment", "resume"): "it keeps state that neither its seed and actions nor, with env.picklable=true, its "
+    "pickle bring back.",
+    ("agent", "ledger"): "the agent drove the environment to NaN or infinity.",
+    ("agent", "seeding"): "it draws from a generator other than the one it is given, reads the clock, or keeps state "
+    "in a class or a module.",
+    ("agent", "pack independence"): "something spans runs, such as a mean, a maximum or a branch over the first axis, "
+    "or a generator or other state that they share.",
+    ("agent", "resume"): "some of its state is lost by pickling, such as an attribute that __getstate__ drops, a view "
+    "of another array, or something kept in a class or a module.",
+    ("agent", "moving between packs"): "it keeps something for each run that is not an array or tensor with the runs "
+    "as its first axis, such as a list or a torch.nn.Module.",
+}
+
+
+class Check(NamedTuple):
+    name: str
+    run: Callable[[], None]
+    exempt: str = ""  # Why it does not apply.
+
+
+def main(argv: list[str]) -> int:
+    if "-h" in argv or "--help" in argv:
+        print(USAGE)
+        return 0
+    settings: dict[str, RunConfig] = {}
+    for config in compose_runs(argv):
+        settings.setdefault(repr((config.algo, config.pack_key)), config)
+    keep_budget = any(word.lstrip("+").startswith("budget") for word in argv)
+    environments: dict[str, bool] = {}
+    passed = []
+    for config in settings.values():
+        config = config if keep_budget else _shortened(config)
+        if config.env.name == "gym" and repr(config.env) not in environments:
+            environments[repr(config.env)] = _report("environment", _at_random(config))
+        # On an environment that breaks the contracts, any agent would be blamed.
+        passed.append(environments.get(repr(config.env), True) and _report("agent", config))
+    print("All contracts hold." if all(passed) else "Some contracts are broken.")
+    return int(not all(passed))
+
+
+def _changed(config: RunConfig, **changes: Any) -> RunConfig:
+    return RunConfig.parse({key: getattr(config, key) for key in RunConfig.model_fields} | changes)
+
+
+def _shortened(config: RunConfig) -> RunConfig:
+    """With a budget that is enough to learn a little, and to hold any search."""
+    mode, spec = config.mode, check_env(config.env, config.mode)
+    if config.budget.steps is None:
+        return _changed(config, budget=config.budget.model_copy(update={"updates": LEARNING_STEPS // 4}))
+    if mode.name == "solve":
+        mode = mode.model_copy(update={"eval_episodes": 2, "test_episodes": 2})
+    steps = config.algo.steps_before_learning(mode.num_envs) + max(LEARNING_STEPS, 20 * mode.num_envs)
+    while steps < config.budget.steps:
+        try:
+            short = _changed(config, mode=mode, budget=config.budget.model_copy(update={"steps": steps}))
+            check_fit(short, spec)
+            return short
+        except ConfigError:
+            steps *= 2
+    return config
+
+
+def _at_random(config: RunConfig) -> RunConfig:
+    budget = BudgetConfig(steps=config.budget.steps or LEARNING_STEPS)
+    plain = {"algo": parse_algo(_RANDOM), "search": SearchConfig.parse({"name": "none"})}
+    return RunConfig(**plain, env=config.env, budget=budget, mode=config.mode, seed=config.seed)
+
+
+def _checks(subject: str, config: RunConfig) -> Iterator[Check]:
+    from harness import contracts  # After the settings are known to be good, since torch takes seconds to import.
+
+    algo = config.algo
+    pack = contracts.neighbours(config) if algo.packable else [config]
+    alone = "" if algo.packable else "each of its runs has a pack of its own"
+    restarts = "" if algo.resumable else "an interrupted lifetime starts again"
+    yield Check("ledger", partial(contracts.check_ledger, config))
+    yield Check("seeding", partial(contracts.check_seeding, config))
+    if subject == "agent":
+        yield Check("pack independence", partial(contracts.check_pack_independence, pack), alone)
+    yield Check("resume", partial(contracts.check_resume, pack, finish_in_new_process), restarts)
+    if subject == "agent":
+        offline = "it learns from a data set" if config.data else ""
+        yield Check("moving between packs", partial(contracts.check_moving_rows, pack), alone or offline)
+
+
+def _report(subject: str, config: RunConfig) -> bool:
+    """Stops at the first failure, since later checks rest on earlier ones."""
+    title = config.env.title if subject == "environment" else f"{config.algo.name} on {config.env.title}"
+    print(f"The {subject} {title} ({config.mode.name} mode, {config.planned_steps:,} steps a run)", flush=True)
+    for name, run, exempt in _checks(subject, config):
+        if exempt:
+            print(f"  skipped  {name}: {exempt}")
+        elif problem := _problem(subject, name, run, config):
+            print(f"  FAILED   {name}", *problem.splitlines(), sep="\n           ", flush=True)
+            return False
+        else:
+            print(f"  ok       {name}", flush=True)
+    return True
+
+
+def _problem(subject: str, name: str, run: Callable[[], None], config: RunConfig) -> str | None:
+    from harness.agents.global_rngs import global_fingerprints
+    from harness.contracts import ContractError
+
+    before = global_fingerprints()
+    try:
+        run()
+    except ContractError as error:
+        cause = _CAUSES[subject, name]
+        if used := [key for key, state in global_fingerprints().items() if state != before[key]]:
+            source = "self.np_random" if subject == "environment" else "the generator that it is given"
+            option = ", or set algo.global_rngs=true" if "global_rngs" in config.algo.hyperparameters else ""
+            cause = f"it uses the global generator of {' and '.join(used)}. Draw from {source}{option}."
+        return f"{error}\nLikely cause: {cause}"
+    except HarnessError as error:
+        return str(error)
+    except Exception as error:  # The user's code may raise anything.
+        return "".join(traceback.format_exception(error, limit=-4))
+    return None
+
+
+def finish_in_new_process(pack: Any) -> Any:
+    """As a requeued job does, so that state kept in a class or a module is left behind."""
+    from harness.contracts import ContractError
+
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "pack")).write_bytes(cloudpickle.dumps(pack))
+        command = [sys.executable, "-c", "from harness.check import _finish_saved; _finish_saved()", str(path)]
+        paths = os.pathsep.join(sys.path)
+        result = subprocess.run(command, env=os.environ | {"PYTHONPATH": paths}, capture_output=True, text=True)
+        if result.returncode:
+            last_lines = "\n".join(result.stderr.splitlines()[-6:])
+            raise ContractError(f"The run cannot go on in a new process:\n{last_lines}")
+        return pickle.loads(path.read_bytes())
+
+
+def _finish_saved() -> None:
+    from harness.contracts import finish
+
+    path = Path(sys.argv[1])
+    path.write_bytes(pickle.dumps(finish(pickle.loads(path.read_bytes()))))
