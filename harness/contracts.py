@@ -71,7 +71,7 @@ def check_ledger(config: RunConfig) -> None:
     }
     for book, count in counts.items():
         if count != asked:
-            raise ContractError(f"{asked:,} steps were asked for, but {book} counts {count:,}.")
+            raise ContractError(f"{asked:,} steps were asked for, but there are {count:,} in {book}.")
 
 
 def check_seeding(config: RunConfig) -> None:

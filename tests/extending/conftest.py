@@ -1,0 +1,9 @@
+import pytest
+
+from extending import guests
+
+
+@pytest.fixture
+def notes():
+    guests.notes.clear()
+    return guests.notes
