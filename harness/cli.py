@@ -1,6 +1,7 @@
 """The `harness` command. Each subcommand is imported only when it is called, so that the light ones stay quick."""
 
 import importlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -29,6 +30,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _usage(name)
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))  # For the user's own agents and environments.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A label that the terminal cannot show is no error.
     module, _, function = COMMANDS[name][0].partition(":")
     try:
         return getattr(importlib.import_module(module), function)(rest)

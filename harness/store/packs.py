@@ -85,6 +85,10 @@ class PackFolder:
         for partial in self.path.glob(".*.pkl.*.partial"):
             partial.unlink(missing_ok=True)
 
+    def remove_pickles(self) -> None:
+        self.checkpoint.unlink(missing_ok=True)
+        self.snapshot.unlink(missing_ok=True)
+
     def remove(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)
 

@@ -48,7 +48,9 @@ def find_work(plan: Plan, found: Survey) -> Work:
 
 
 def release(work: Work, found: Survey) -> None:
-    """Take the runs out of the dead packs that will not go on."""
+    """Take the runs out of the dead packs that will not go on, and clear up after any that was killed as it ended."""
+    for folder in found.claims.keys() - found.packs.keys():
+        folder.remove_pickles()
     taken = {run.config.run_id for pack in work.packs for run in pack}
     for folder in found.packs.keys() - set(work.resumed.values()):
         claim = found.claims[folder]
@@ -56,7 +58,7 @@ def release(work: Work, found: Survey) -> None:
         if not rest:
             folder.remove()
         elif rest != claim.runs:
-            folder.checkpoint.unlink(missing_ok=True)
+            folder.remove_pickles()
             folder.write_claim(replace(claim, runs=rest))
 
 

@@ -69,8 +69,19 @@ class Sweep:
                 _assign(setting, key, value)
             elif key == "budget":  # Its options hold nothing but sizes, so a choice beats any size set before it.
                 merge(setting, {key: self.library.option(key, value)})
+        self._check_groups(setting)
         self._expand_tuning_envs(setting)
         return {key: value for key, value in setting.items() if key not in _EXPERIMENT_KEYS}
+
+    def _check_groups(self, setting: dict[str, Any]) -> None:
+        for group, value in setting.items():
+            if group in _MAY_BE_LEFT_OUT:
+                raise ConfigError(f"The {group} file sets nothing: its first line must be `# @package _global_`.")
+            if not isinstance(value, dict) and self.library.options(group):
+                raise ConfigError(
+                    f"A config file has `{group}: {value}`, where settings belong. To choose an option, put that line "
+                    f"under `sweep:`, or `- override /{group}: {value}` under `defaults:`."
+                )
 
     def _expand_tuning_envs(self, setting: dict[str, Any]) -> None:
         """In `search.envs`, `acrobot` or `{env: minatar, game: asterix}` stands for that option's settings."""

@@ -32,6 +32,8 @@ def _run(study: Path, owner: str, index: int, received: list[signal.Signals]) ->
     states = {pack: pack.read_state() for pack in packs if pack.read_claim()}
     left = [pack for pack, state in states.items() if state is None or state.phase != "finished"]
     mirror = Mirror(study, tracker, launch / f"{index}-wandb.log")
+    for pack in states.keys() - set(left):  # The last attempt may have ended before W&B had them.
+        mirror.follow(pack)
     ended: dict[PackFolder, State] = {}
 
     def watch(pack: PackFolder, state: State) -> None:

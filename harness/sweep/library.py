@@ -74,11 +74,11 @@ class Library:
         return self._file(f"{group}/{self._spell(group, option)}")
 
     def _options(self, group: str) -> list[str]:
-        """Those in sub-folders too, as `zoo/dqn_cartpole`."""
+        """Those in sub-folders too, as `zoo/dqn_cartpole`, except `base/`, whose files are only parts of options."""
         if not group or "." in group or not self._repo.group_exists(group):
             return []
         options = self._repo.get_group_options(group)
-        for folder in self._repo.get_group_options(group, ObjectType.GROUP):
+        for folder in sorted(set(self._repo.get_group_options(group, ObjectType.GROUP)) - {"base"}):
             options += [f"{folder}/{option}" for option in self.options(f"{group}/{folder}")]
         return options
 
@@ -90,7 +90,9 @@ class Library:
             if known.lower() == str(option).lower():
                 return known
         hint = suggest(str(option), options)
-        if group == "budget" and isinstance(option, int | float):
+        if any((folder / group / f"{option}.yml").is_file() for folder in self._user_folders):
+            hint = f"Hydra reads only .yaml files: rename {option}.yml."
+        elif group == "budget" and isinstance(option, int | float):
             hint = f"Did you mean budget.steps={option:.0f}?"
         elif group == "env":
             hint += f" Any Gymnasium environment runs with env=gym env.id={option}."
@@ -136,13 +138,13 @@ class Library:
 
 
 class _FileSource(FileConfigSource):
-    """Reads the `# @package` line of a file that starts with a byte-order mark, and names a file that is at fault."""
+    """Finds the `# @package` line behind a byte-order mark or `---`, and names a file that is at fault."""
 
     def load_config(self, config_path: str) -> ConfigResult:
         path = Path(self.path, self._normalize_file_name(config_path))
         try:
             text = path.read_text(encoding="utf-8-sig")
-            config, header = OmegaConf.create(text), self._get_header_dict(text)
+            config, header = OmegaConf.create(text), self._get_header_dict(text.removeprefix("---"))
         except (OSError, ValueError, yaml.YAMLError, OmegaConfBaseException) as error:
             raise ConfigError(f"Cannot read {path} as UTF-8 YAML: {error}") from None
         return ConfigResult(provider=self.provider, path=f"file://{self.path}", config=config, header=header)

@@ -29,7 +29,7 @@ class Axis:
 
 
 def from_command_line(lines: Sequence[str], options: Options) -> list[Axis]:
-    axes = [parse_axis(line, options) for line in lines]
+    axes = [axis for line in lines for axis in _unfolded(parse_axis(line, options), options)]
     for first, second in pairwise(axes):
         if first.key == second.key and first.values != second.values:
             raise ConfigError(
@@ -45,14 +45,20 @@ def from_mapping(values: Any, where: str, options: Options) -> list[Axis]:
         raise ConfigError(f"{where}={values} is not allowed: write one override a line, as in `algo: dqn,c51`.")
     axes = []
     for name, value in (values or {}).items():
-        key = str(name).lstrip("+")
-        if isinstance(value, str):
-            axes.append(parse_axis(f"{name}={value}", options))
-        elif isinstance(value, list) and value and (key == "seed" or options(key)):
-            axes.append(Axis(key, value))
-        else:
-            axes.append(Axis(key, [value]))
+        is_text = isinstance(value, str)
+        axis = parse_axis(f"{name}={value}", options) if is_text else Axis(str(name).lstrip("+"), [value])
+        axes += _unfolded(axis, options)
     return axes
+
+
+def _unfolded(axis: Axis, options: Options) -> list[Axis]:
+    """For a group or the seed, a list can only mean a sweep. A mapping changes a group, and leaves its choice alone."""
+    key, [value, *others] = axis.key, axis.values
+    if not others and isinstance(value, list) and value and (key == "seed" or options(key)):
+        return [Axis(key, value)]
+    if not others and isinstance(value, Mapping) and options(key):
+        return [Axis(f"{key}.{name}", [inner]) for name, inner in value.items()]
+    return [axis]
 
 
 def parse_axis(line: str, options: Options) -> Axis:
@@ -62,8 +68,9 @@ def parse_axis(line: str, options: Options) -> Axis:
     try:
         override = _PARSER.parse_overrides([line])[0]
     except HydraException as error:
+        problem = str(error).splitlines()[0].partition(" expecting")[0]
         raise ConfigError(
-            f"Cannot read {line}: {str(error).splitlines()[0]}. Write key=value, or key=a,b for a sweep. "
+            f"Cannot read {line} ({problem}). Write key=value, or key=a,b with no spaces for a sweep. "
             f"""Text with special characters needs two layers of quotes, as in 'key="a (b)"'."""
         ) from None
     values = _values(override, options)
@@ -80,6 +87,8 @@ def check_size(runs: float, what: str) -> None:
 def _values(override: Override, options: Options) -> Sequence[Any]:
     line, value = str(override.input_line), override.value()
     if override.is_delete():
+        if override.key_or_group == "seed":
+            raise ConfigError(f"{line} is not allowed: every run needs a seed.")
         return [DELETE]
     if override.is_interval_sweep():
         raise ConfigError(f"{line} has no list of values. List them, or give the range to search.space.")

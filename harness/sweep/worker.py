@@ -84,8 +84,7 @@ class PackRunner:
                 run.write(record, self._pack.attachments(index))
             if record.status != "done":
                 failures[run.run_id] = record.error or "failed"
-        self._folder.checkpoint.unlink(missing_ok=True)
-        self._folder.snapshot.unlink(missing_ok=True)
+        self._folder.remove_pickles()
         return State(self._claim.owner, "finished", 1.0, failures=failures)
 
 

@@ -73,6 +73,7 @@ def test_composition_equals_hydras_own(choices):
     [
         ["-m", "algo=dqn,c51", "seed=range(3)"],
         ["algo=dqn,c51", "-m", "seed=0..2"],
+        ["algo=[dqn,c51]", "algo={gamma:0.9}", "seed=[0,1,2]"],
         ["algo=DQN,C51", "seed=0,1..2", "--multirun"],
         ["+algo=choice(dqn,c51,dqn)", "seed=sort(2,0,1)", "hydra.mode=MULTIRUN"],
     ],
@@ -110,7 +111,9 @@ def test_tuning_environments_expand_to_their_options_settings():
     assert setting["search"]["envs"] == [acrobot["env"], {**mountaincar["env"], "time_limit": 7}]
 
 
-@pytest.mark.parametrize("saved", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")], ids=["clean", "windows"])
+@pytest.mark.parametrize(
+    "saved", [str, lambda text: "\ufeff---\r\n" + text.replace("\n", "\r\n")], ids=["clean", "windows"]
+)
 def test_an_experiment_holds_arms_that_are_no_cross_product(tmp_path, saved):
     write(tmp_path, "my/experiment/x.yaml", saved(EXPERIMENT))
     argv = ["-cd", "my", "experiment=x"]
@@ -160,8 +163,9 @@ def test_a_users_file_that_a_packaged_one_would_hide_is_refused(tmp_path, name, 
         ("algo.lr=1e-3,-1", "algo.lr=-1 is not allowed"),
         ("algo.lr.x=1", "algo.lr.x is not a setting"),
         ("algo={dqn,c51}", "Cannot read algo="),
+        ("~seed", "needs a seed"),
         ("algo=null", "needs a choice of algo"),
-        ("mode={}  launcher={name:x}", "launcher.name=x"),
+        ("launcher={name:x}", "launcher.name=x"),
         ("budget=5000", "budget.steps=5000"),
         ("preset=zoo/none_such", "preset=zoo/none_such is not an option"),
         ("env=CartPole-v1", "env=gym env.id=CartPole-v1"),
@@ -196,10 +200,20 @@ def test_bad_input_is_told_the_way_out_and_writes_nothing(line, message, tmp_pat
     assert not list(tmp_path.iterdir())
 
 
-def test_a_file_that_is_not_yaml_is_named(tmp_path):
-    write(tmp_path, "my/algo/mine.yaml", "lr: [1\n")
-    with pytest.raises(ConfigError, match=r"my/algo/mine\.yaml"):
-        compose_runs(["-cd", "my", "algo=mine"])
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("x.yaml", "sweep: [1\n", r"my/experiment/x\.yaml"),
+        ("x.yml", "", "rename x.yml"),
+        ("x.yaml", "sweep: {seed: 1}\n", "first line must be"),
+        ("x.yaml", "# @package _global_\nsearch: random\n", "under `sweep:`"),
+        ("x.yaml", "# @package _global_\narms: [a, b]\n", "give each a name"),
+    ],
+)
+def test_a_mistake_in_a_file_is_explained(tmp_path, name, text, message):
+    write(tmp_path, f"my/experiment/{name}", text)
+    with pytest.raises(ConfigError, match=message):
+        compose_runs(["-cd", "my", "experiment=x"])
 
 
 def test_help_lists_the_options_and_cfg_shows_the_settings(capsys):
