@@ -66,7 +66,7 @@ class Suite:
 def make_suites(contests: list[Contest]) -> list[Suite]:
     """For each mode, take each environment's largest contest, and of equally large ones the longest."""
     suites = []
-    for same_mode in grouped(contests, lambda contest: contest.first.mode):
+    for same_mode in grouped(contests, lambda contest: (contest.first.mode, _only_offline(contest))):
         by_env = grouped((each for each in same_mode if len(_entrants(each)) > 1), lambda each: each.first.env)
         chosen = [max(group, key=lambda each: (len(_entrants(each)), each.rows[0].steps)) for group in by_env]
         entrants = [_entrants(contest) for contest in chosen]
@@ -78,6 +78,10 @@ def make_suites(contests: list[Contest]) -> list[Suite]:
             ordered = dict(sorted(scores.items(), key=lambda item: -float(stats.mean_of_means(item[1]))))
             suites.append(Suite(chosen[0].first.mode, chosen, ordered, [a for a in everyone if a not in agents]))
     return suites
+
+
+def _only_offline(contest: Contest) -> bool:
+    return bool(contest.first.data) and not contest.rows[0].declared
 
 
 def _entrants(contest: Contest) -> dict[str, Row]:

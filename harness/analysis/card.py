@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from harness.analysis import offline
 from harness.analysis.document import Block, Heading, Notes, Table, column
 from harness.analysis.results import Contest, marks, reported_setting
 from harness.analysis.rows import Row
@@ -83,9 +84,10 @@ def _agent(row: Row) -> dict[str, str]:
         "Fixed settings": spell(flatten(settings)),
         "Origin of the preset": algo["origin"] + (" Tuned on this very task." if algo.get("task_tuned") else ""),
         "Training discount": "Searched" if "gamma" in first.space else str(algo.get("gamma", "None")),
-        "Run length": f"{run.steps:,} steps a run, in {plural(first.num_envs, 'environment')} at a time",
+        "Run length": _length(run),
         "Chosen-state resets": spell(flatten(mode.get("resets") or {})),
         "Data": spell(flatten(first.data)),
+        "Cost of the data": offline.describe([row]) if first.data else "",
         "Evaluation": _evaluation(run),
         "Search": _search(run),
         "Search space": "; ".join(f"{key}: {spell(flatten(values))}" for key, values in first.space.items()),
@@ -94,6 +96,13 @@ def _agent(row: Row) -> dict[str, str]:
         "Seeds": _seeds(row),
         "Compute": _compute(row),
     }
+
+
+def _length(run: ScoredRun) -> str:
+    if not run.data:
+        return f"{run.steps:,} steps a run, in {plural(run.num_envs, 'environment')} at a time"
+    training = f"{plural(run.config['budget'].get('updates') or 0, 'update')} for each candidate, with no environment"
+    return training if run.streamless else f"{training}; {run.steps:,} steps a run, frozen"
 
 
 def _evaluation(run: ScoredRun) -> str:
@@ -117,7 +126,8 @@ def _search(run: ScoredRun) -> str:
     steps = sum(segment.steps for segment in run.record.segments if segment.purpose == "trial")
     words = f"{run.search}, separately for every seed"
     if trials:
-        words += f": {plural(len(trials), 'trial')}, {steps:,} steps in all"
+        cost = f"{run.record.updates:,} updates" if run.streamless else f"{steps:,} steps"
+        words += f": {plural(len(trials), 'trial')}, {cost} in all"
     if trials and run.mode == "proxy":
         fresh = run.config["search"]["final"] == "fresh"
         words += ", then a fresh agent with the winning setting" if fresh else ", then the winner goes on"

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from harness.analysis import sensitivity, stats
+from harness.analysis import offline, sensitivity, stats
 from harness.analysis.aggregate import Suite
 from harness.analysis.chart import Chart, Panel, Series
 from harness.analysis.results import Contest
@@ -21,6 +21,7 @@ EDGES = np.linspace(0, 1, 101)
 MIDDLES = (EDGES[1:] + EDGES[:-1]) / 2
 MOST_ROWS = 14  # More lines than this cannot be told apart.
 STEPS = "Environment steps (transitions)"
+UPDATES = "Updates"
 BANDS = "Means over seeds, with 95% intervals."
 
 
@@ -59,7 +60,7 @@ def _of_row(contest: Contest, row: Row) -> Iterator[tuple[str, str, list[Panel]]
     if row.first.mode == "proxy" and (row.charges or row.first.search != "none"):
         caption = "The whole lifetime, trials included. The lower curve ends at the charged score."
         yield "lifetime", f"{caption} {BANDS}", _lifetime(contest, row)
-    if len(_evaluated(row.runs[0])):
+    if len(_evaluated(row.runs[0])) and not row.first.streamless:
         caption = "What the learner earns online, against its frozen policy."
         yield "evaluation", f"{caption} {BANDS}", [_online_against_evaluation(contest, row)]
     if panels := sensitivity.panels(row, _units(row)):
@@ -67,9 +68,31 @@ def _of_row(contest: Contest, row: Row) -> Iterator[tuple[str, str, list[Panel]]
 
 
 def _of_rows(contest: Contest, rows: list[Row]) -> Iterator[tuple[str, str, Panel]]:
+    streaming, levels = [row for row in rows if not row.first.streamless], contest.references | _yardsticks(contest)
+    if streaming:
+        yield from _of_streams(contest, streaming)
+    if series := [_stacked(row, row.name, _evaluated) for row in rows if len(_evaluated(row.runs[0]))]:
+        clock = STEPS if streaming == rows else "Updates offline, steps online" if streaming else UPDATES
+        panel = Panel(clock, f"Evaluation {_evaluation_units(rows[0])}", series, levels)
+        yield "curves-evaluation", "The frozen policy's score.", panel
+    if series := [_stacked(row, row.name, _values) for row in rows if len(_values(row.runs[0]))]:
+        yield "values", "The learner's estimate of its value.", Panel(STEPS, "Estimated discounted return", series)
+    if trained := [row for row in rows if len(offline.value_curve(row.runs[0]))]:
+        yield "offline-values", *_offline_values(trained)
+    if contest.first.mode == "solve":
+        seconds = [row.total(lambda run: run.record.cpu_seconds).mean(keepdims=True) for row in rows]
+        series = [
+            Series.over_seeds(r.name, x, r.headline[:, None], "points") for r, x in zip(rows, seconds, strict=True)
+        ]
+        panel = Panel("Compute per seed (CPU seconds)", "Test return per episode", series, levels)
+        yield "best-return", "The chosen policy on fresh episodes, against all that it cost.", panel
+
+
+def _of_streams(contest: Contest, rows: list[Row]) -> Iterator[tuple[str, str, Panel]]:
     solve = contest.first.mode == "solve"
     online = [_online(row, row.name) for row in rows]
-    curves = Panel(STEPS, f"Online {_units(rows[0])}", online, _online_levels(contest))
+    levels = _online_levels(contest) | ({} if solve else _yardsticks(contest))
+    curves = Panel(STEPS, f"Online {_units(rows[0])}", online, levels)
     what = "The online score of the chosen trial" if solve else "The online score"
     yield "curves", f"{what}.", curves
     if any(row.first.num_envs > 1 for row in rows):
@@ -78,18 +101,27 @@ def _of_rows(contest: Contest, rows: list[Row]) -> Iterator[tuple[str, str, Pane
         yield "curves-vector-steps", f"{what}, with a step of all a run's environments counted once.", panel
     series = [_against_compute(row) for row in rows]
     yield "curves-compute", f"{what}, against compute.", replace(curves, x_label="Compute (CPU seconds)", series=series)
-    if series := [_stacked(row, row.name, _evaluated) for row in rows if len(_evaluated(row.runs[0]))]:
-        panel = Panel(STEPS, f"Evaluation {_evaluation_units(rows[0])}", series, contest.references)
-        yield "curves-evaluation", "The frozen policy's score.", panel
-    if series := [_stacked(row, row.name, _values) for row in rows if len(_values(row.runs[0]))]:
-        yield "values", "The learner's estimate of its value.", Panel(STEPS, "Estimated discounted return", series)
-    if solve:
-        seconds = [row.total(lambda run: run.record.cpu_seconds).mean(keepdims=True) for row in rows]
-        series = [
-            Series.over_seeds(r.name, x, r.headline[:, None], "points") for r, x in zip(rows, seconds, strict=True)
-        ]
-        panel = Panel("Compute per seed (CPU seconds)", "Test return per episode", series, contest.references)
-        yield "best-return", "The chosen policy on fresh episodes, against all that it cost.", panel
+
+
+def _yardsticks(contest: Contest) -> dict[str, float]:
+    """The levels that offline rows are read against, if they share their data. A ranked online row has its own line."""
+    groups = offline.by_data(contest.rows)
+    found = offline.yardsticks(groups[0], contest.view) if len(groups) == 1 else {}
+    ranked = {f"online {row.name}" for row in contest.rows if not row.first.data}
+    return {name: stats.mean(scores) for name, scores in found.items() if name not in ranked}
+
+
+def _offline_values(rows: list[Row]) -> tuple[str, Panel]:
+    bound = np.fmax.reduce([offline.value_bound(run) for row in rows for run in row.runs])
+    limit = 2 * bound if bound > 0 else np.finfo(np.float32).max  # Or one that diverges would flatten the rest.
+
+    def clipped(run: ScoredRun) -> Array:
+        updates, values = offline.value_curve(run).T
+        return np.column_stack([updates, values.clip(-limit, limit)])
+
+    series, levels = [_stacked(row, row.name, clipped) for row in rows], {"limit for any": bound} if bound > 0 else {}
+    caption = f"The mean value of the data{', clipped at twice what the rewards allow' if levels else ''}."
+    return caption, Panel(UPDATES, "Estimated discounted return", series, levels)
 
 
 def _units(row: Row) -> str:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from harness.analysis import offline
 from harness.analysis.document import Block, Heading, Notes, Table, column
 from harness.analysis.rows import Row
 from harness.analysis.runs import Run, ScoredRun
@@ -32,6 +33,8 @@ def explain(run: Run, row: Row | None) -> list[Block]:
     notes = [KEY, f"With the trials thrown away it would score {number(run.scores.uncharged)}."]
     if run.mode == "solve":
         notes[1] = f"The result is the chosen policy's return on fresh episodes: {number(run.scores.best_return)}."
+    if run.data:
+        notes.append(f"Its data set has {offline.describe([Row([run], [[run]], [run])])}")
     blocks += [Table.of("Segments", COLUMNS, entries), Notes(notes), *_transfer(run)]
     if row is None:
         return [*blocks, Notes(["This setting lost a search by hand. It is charged to the setting that won."])]
@@ -46,7 +49,7 @@ def ledger(run: ScoredRun) -> list[dict[str, Any]]:
         | {
             "online": float(curve.mean(segment.start, segment.start + segment.steps)),
             "adds": np.diff(curve.cumulative([segment.start, segment.start + segment.steps]))[0]
-            / curve.scored_steps[-1],
+            / (curve.scored_steps[-1] or np.nan),
         }
         for segment in run.record.segments
     ]
@@ -54,7 +57,7 @@ def ledger(run: ScoredRun) -> list[dict[str, Any]]:
 
 def _segment(segment: Segment) -> dict[str, Any]:
     fate: str = segment.status if segment.purpose != "trial" or segment.status != "done" else "lost"
-    if segment.diverged_at is not None:
+    if segment.diverged_at is not None and segment.steps:
         fate += f" at {segment.diverged_at:,}"
     return {
         "segment": f"trial {segment.trial}" if segment.purpose == "trial" else segment.purpose,
@@ -88,7 +91,7 @@ def _transfer(run: ScoredRun) -> list[Block]:
 
 
 def _by_hand(run: ScoredRun, row: Row) -> list[Block]:
-    if not row.charges:
+    if not row.charges or run.streamless:
         return []
     seed = row.runs.index(run)
     paid = [(r, share) for c in row.charges for r, share in zip(c.runs, c.shares[seed], strict=True) if share]

@@ -16,7 +16,7 @@ TARGET_SHARE = 0.8
 
 def measures(contest: Contest, target: float | None = None) -> list[dict[str, Any]]:
     """`target` defaults to 80% of the way from the lowest first tenth of any row to the highest last tenth."""
-    levels = {row: _levels(row) for row in contest.scored}
+    levels = {row: _levels(row) for row in contest.scored if not row.first.streamless}
     if target is None and levels:
         means = np.array([level.mean(axis=0) for _, level in levels.values()])
         lowest, highest = np.fmin.reduce(means[:, 0]), np.fmax.reduce(means[:, -1])

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from harness.analysis import compare
+from harness.analysis import compare, offline
 from harness.analysis.results import Contest, reported_setting
 from harness.analysis.rows import Row, grouped
 from harness.analysis.view import METRICS, View
@@ -21,7 +21,8 @@ def contest_notes(contest: Contest) -> list[str]:
         when = f"not reached by step {row.steps:,}" if np.isnan(step) else f"at step {count(step)}"
         notes.append(f"{row.name}: break-even with untuned {when}.")
     for row in contest.rows:
-        notes += [f"{row.name}: {note}" for note in (*_search_notes(row), *_absences(row), *_cautions(row))]
+        own = *_search_notes(row), *_absences(row), *_cautions(row), *offline.row_notes(row)
+        notes += [f"{row.name}: {note}" for note in own]
     notes += _disagreement(contest)
     if contest.apart and contest.scored:
         notes.append(f"Not ranked with the other rows of {contest.first.env}, which differ in {contest.apart}.")

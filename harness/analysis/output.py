@@ -22,7 +22,7 @@ SUMMARIES = (
     *("results", "seeds", "differences", "break_even", "measures", "sensitivity"),
     *("by_metric", "by_length", "aggregates", "improvements"),
 )
-RECORDS = ("runs", "segments", "episodes", "bins", "evaluations")
+RECORDS = ("runs", "segments", "episodes", "bins", "evaluations", "training")
 
 
 def check(kind: str, path: Path | None, *, table: str | None, card: bool) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from harness.analysis import compare, measures, sensitivity
+from harness.analysis import compare, measures, offline, sensitivity
 from harness.analysis.aggregate import Suite
 from harness.analysis.document import Block, Column, Entry, Heading, Notes, Table, column
 from harness.analysis.notes import contest_notes, reference_notes, study_notes
@@ -45,7 +45,8 @@ RESULTS = {
         column("n", "n", count),
         column("best return", "best_return", number),
         _interval(),
-        column("steps", "steps", count),
+        _cost("steps", "steps"),
+        Column("updates", lambda entry: count(entry["updates"]) if entry["data"] else NOTHING, optional=True),
         column("CPU s", "cpu_seconds", number),
         _cost("GPU s", "gpu_seconds", number),
         column("diverged", "failures", count),
@@ -83,6 +84,14 @@ SETTINGS = [
     column("n", "n", count),
     column("score", "score", number),
     _interval(),
+]
+BESIDE = [column("policy", "policy", str), column("n", "n", count), column("score", "score", number), _interval()]
+VALUES = [
+    *AGENT,
+    column("final (median)", "final_value", number),
+    column("peak", "peak_value", number),
+    column("rewards allow", "value_bound", number),
+    Column("seeds beyond", lambda entry: f"{entry['flagged']}/{entry['n']}"),
 ]
 BY_METRIC = [*AGENT, *(_ranked(metric, metric) for metric in METRICS)]
 BY_LENGTH = [*AGENT, *(_ranked(f"first {f:.0%}", f"first_{f:.0%}") for f in compare.FRACTIONS)]
@@ -141,21 +150,29 @@ def _results(contest: Contest, caption: str, *extra: Column) -> list[Block]:
     first = contest.first
     units = "" if first.metric == "episode_return" or first.mode == "solve" else f" ({METRICS[first.metric]})"
     table = Table.of(caption + units, [*RESULTS[first.mode], *extra], contest.results())
-    return [table, Notes(contest_notes(contest))]
+    blocks: list[Block] = [table, Notes(contest_notes(contest))]
+    for rows in offline.by_data(contest.rows):
+        if beside := offline.beside(rows, contest.view):
+            blocks.append(Table.of("To read the offline results against (unranked)", BESIDE, beside))
+        blocks.append(Notes(list(offline.data_notes(rows))))
+    return blocks
 
 
 def _details(contest: Contest, target: float | None) -> list[Block]:
     blocks: list[Block] = []
     solve, measured = contest.first.mode == "solve", measures.measures(contest, target)
-    if solve:
+    if estimates := offline.values(contest.rows):
+        blocks.append(Table.of("Value estimates in offline training", VALUES, estimates))
+    if solve and measured:
         blocks.append(Table.of("Online score of the chosen trial", SOLVE_ONLINE, contest.results()))
     if differences := compare.differences(contest):
         blocks.append(Table.of("Differences, paired by seed", DIFFERENCES, differences))
-    key = (
-        f"to target: the median steps until the online score, over a tenth of the run, reaches "
-        f"{number(measured[0]['target'])}. fall: from its peak to the last tenth."
-    )
-    blocks += [Table.of("Sample efficiency, compute and stability", MEASURES, measured), Notes([key])]
+    if measured:
+        key = (
+            f"to target: the median steps until the online score, over a tenth of the run, reaches "
+            f"{number(measured[0]['target'])}. fall: from its peak to the last tenth."
+        )
+        blocks += [Table.of("Sample efficiency, compute and stability", MEASURES, measured), Notes([key])]
     if len(contest.scored) > 1:
         if not solve:
             blocks.append(Table.of("Score (and rank) under each metric", BY_METRIC, compare.by_metric(contest)))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.analysis import stats
+from harness.analysis import offline, stats
 from harness.analysis.payback import break_even
 from harness.analysis.rows import Row, grouped
 from harness.analysis.runs import Run, fingerprint
@@ -16,7 +16,8 @@ from harness.analysis.wording import differing, flatten, seed_list, spell
 COLUMNS = (
     "algo env mode search n steps rank score ci_low ci_high charged uncharged final_return best_return failures "
     "failed_seeds missing_seeds search_share budget num_envs metric settings setting marks optimality_gap "
-    "simulator_steps cpu_seconds gpu_seconds transfer_steps median_run"
+    "simulator_steps cpu_seconds gpu_seconds transfer_steps median_run "
+    "data updates data_steps data_reward behaviour_noisy behaviour_greedy value_flags"
 )
 
 
@@ -39,14 +40,19 @@ class Contest:
     @property
     def title(self) -> str:
         first, terms = self.first, _terms(self.rows[0])
-        length = f"{terms['lifetime']:,} steps{' a trial' if first.mode == 'solve' else ''}"
-        return ", ".join(filter(None, [first.env, f"{first.mode} mode", length, spell(terms["conditions"])]))
+        unit = "updates" if first.streamless and not self.rows[0].declared else "steps"
+        length = f"{terms['lifetime']:,} {unit}{' a trial' if first.mode == 'solve' else ''}"
+        return ", ".join(
+            filter(None, [first.env, f"{first.mode} mode", length, spell(terms["conditions"] | terms["data"])])
+        )
 
     @property
     def short_title(self) -> str:
         """For the names of files."""
         terms = _terms(self.rows[0])
-        extras = [terms["mode"], str(terms["lifetime"]), spell(terms["conditions"])] if self.apart else []
+        extras = (
+            [terms["mode"], str(terms["lifetime"]), spell(terms["conditions"] | terms["data"])] if self.apart else []
+        )
         return "-".join(filter(None, [self.first.env, *extras]))
 
     @cached_property
@@ -86,18 +92,20 @@ class Contest:
     def results(self) -> list[dict[str, Any]]:
         optimum = self.references.get("optimal", np.nan)
         return [
-            {**result, "rank": rank, "optimality_gap": optimum - result["score"]}
-            for result, rank in zip(map(_result, self.rows), self.ranks, strict=True)
+            {**result, "rank": rank, "optimality_gap": optimum - result["score"], **_offline(row, self.view)}
+            for row, result, rank in zip(self.rows, map(_result, self.rows), self.ranks, strict=True)
         ]
 
 
 def _terms(row: Row) -> dict[str, Any]:
     """What must be equal, besides the environment. Solve mode pays for more trials in compute, not in lifetime."""
     first = row.first
+    trial = first.data["size"] if row.declared else first.budget  # The paper's comparison: as many steps as data.
     return {
         "mode": first.mode,
-        "lifetime": first.budget if first.mode == "solve" else row.steps,
-        "conditions": flatten({"mode.eval_kwargs": first.config["mode"].get("eval_kwargs"), "data": first.data}),
+        "lifetime": trial if first.mode == "solve" else row.steps,
+        "conditions": flatten({"mode.eval_kwargs": first.config["mode"].get("eval_kwargs")}),
+        "data": {} if row.declared else first.data_terms,
     }
 
 
@@ -120,6 +128,7 @@ def marks(row: Row) -> list[str]:
         "one shared search": row.shared,
         "task-tuned preset": row.first.config["algo"].get("task_tuned"),
         "tuned elsewhere": any(run.transfer for run in row.runs),
+        "impossible values": offline.impossible(row),
     }
     return [mark for mark, applies in found.items() if applies]
 
@@ -128,6 +137,19 @@ def reported_setting(row: Row) -> str:
     """How the reported setting differs from the others of its hand search."""
     others = [*(runs[0] for runs in row.settings), *(charge.runs[0] for charge in row.charges)]
     return spell(differing([run.setting for run in (row.first, *others)])[0])
+
+
+def _offline(row: Row, view: View) -> dict[str, Any]:
+    """NaN where a row is online, or the figure is unknown."""
+    return {
+        "data": spell(row.first.data_terms),
+        "updates": stats.mean(row.total(lambda run: run.record.updates)),
+        "data_steps": offline.cost([row], "steps"),
+        "data_reward": offline.cost([row], "reward"),
+        "behaviour_noisy": stats.mean(offline.behaviour([row], "recorded", view)),
+        "behaviour_greedy": stats.mean(offline.behaviour([row], "greedy", view)),
+        "value_flags": len(offline.impossible(row)),
+    }
 
 
 def _result(row: Row) -> dict[str, Any]:
@@ -148,7 +170,8 @@ def _result(row: Row) -> dict[str, Any]:
         "failures": sum(run.diverged for run in row.involved),
         "failed_seeds": seed_list(run.seed for run in absent if run.status == "failed"),
         "missing_seeds": seed_list(run.seed for run in absent if run.status != "failed"),
-        "search_share": 1 - stats.mean(row.own(lambda run: run.steps - run.scores.search_steps)) / row.steps,
+        "search_share": 1
+        - stats.mean(row.own(lambda run: run.steps - run.scores.search_steps)) / (row.steps or np.nan),
         "budget": first.budget,
         "num_envs": first.num_envs,
         "metric": first.metric,

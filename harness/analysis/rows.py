@@ -14,7 +14,7 @@ import numpy as np
 
 from harness.analysis import stats
 from harness.analysis.runs import Run, ScoredRun, fingerprint
-from harness.analysis.wording import told_apart
+from harness.analysis.wording import differing, flatten, told_apart
 from harness.spec import Array
 
 Item = TypeVar("Item")
@@ -57,6 +57,8 @@ class Row:
     charges: list[Charge] = field(default_factory=list)
     unscored: list[Run] = field(default_factory=list)  # Runs that would be charged, if they had a score.
     longer: int = 0  # Other settings that ran only at longer budgets, which the rule leaves uncharged.
+    online_peers: list["Row"] = field(default_factory=list)  # Offline: DQN online, for as many steps as the data has.
+    simulated: int = 0  # Offline: other settings that ran in solve mode, where there is no online reward to charge.
 
     @property
     def first(self) -> Run:
@@ -71,6 +73,10 @@ class Row:
     def identity(self) -> dict[str, Any]:
         first = self.first
         return {"algo": first.algo, "env": first.env, "mode": first.mode, "search": first.search}
+
+    @property
+    def declared(self) -> bool:
+        return any(run.declared for run in self.planned)
 
     @property
     def involved(self) -> list[ScoredRun]:
@@ -119,6 +125,8 @@ class Row:
     @cached_property
     def steps(self) -> int:
         """A seed's true lifetime."""
+        if self.first.streamless:
+            return 0
         return round(self.total(lambda run: run.steps).mean()) if self.runs else self.first.budget
 
     @property
@@ -156,18 +164,34 @@ def make_rows(runs: list[Run]) -> list[Row]:
     for same_title in grouped(runs, lambda run: run.env):
         problems = grouped(same_title, lambda run: fingerprint(run.problem))
         _retitle(problems, "env", told_apart(same_title[0].env, [group[0].problem for group in problems]))
+    for same_source in grouped((run for run in runs if run.data), lambda run: (run.env, run.data.get("name"))):
+        sets = grouped(same_source, lambda run: fingerprint(run.data))
+        own = differing([flatten(group[0].data, "data.") for group in sets])
+        _retitle(sets, "data_terms", [flatten({"data": same_source[0].data.get("name"), **terms}) for terms in own])
     for same_title in grouped(runs, lambda run: (run.algo, run.env, run.mode)):
         agents = grouped(same_title, lambda run: fingerprint(run.conditions))
         _retitle(agents, "algo", told_apart(same_title[0].algo, [group[0].conditions for group in agents]))
     families = grouped(runs, lambda run: run.family)
     rows = [_make_row(arm, family) for family in families for arm in grouped(family, lambda run: run.arm)]
+    for row in (row for row in rows if row.first.data):
+        _relate_offline(row, [other for other in rows if other.first.env == row.first.env])
     return sorted(rows, key=lambda r: (r.first.env, r.first.mode, r.first.budget, r.first.algo, not r.untuned, r.name))
 
 
-def _retitle(groups: list[list[Run]], attribute: str, titles: list[str]) -> None:
+def _retitle(groups: list[list[Run]], attribute: str, titles: list[Any]) -> None:
     for group, title in zip(groups, titles, strict=True):
         for run in group:
             setattr(run, attribute, title)
+
+
+def _relate_offline(row: Row, others: list[Row]) -> None:
+    first = row.first
+    for other in others:
+        run = other.first
+        if not run.data and (run.config["algo"]["name"], run.search, run.mode) == ("dqn", "none", first.mode):
+            row.online_peers += [other] * (run.budget == first.data.get("size"))
+        elif run.streamless and first.mode == "proxy" and (run.titles, run.data) == (first.titles, first.data):
+            row.simulated += sum(runs[0].hyperparameters != first.hyperparameters for runs in other.settings)
 
 
 def _make_row(arm: list[Run], family: list[Run]) -> Row:

@@ -1,7 +1,7 @@
 """One run as analysis sees it. Its config is plain data, so a study stays readable without the code that made it."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -37,6 +37,8 @@ class Run:
     metric: str
     status: str
     error: str | None
+    # Enough of `data` to tell it from the study's other data sets. Rows set it, as they do the titles.
+    data_terms: dict[str, Any] = field(default_factory=dict, kw_only=True)
 
     @property
     def run_id(self) -> str:
@@ -61,13 +63,22 @@ class Run:
     @property
     def budget(self) -> int:
         """What makes one run of a hand search a pilot for another."""
-        return self.config["budget"]["steps"]
+        return self.config["budget"]["updates" if self.streamless else "steps"]
 
     @property
     def data(self) -> dict[str, Any]:
         """The data set that an offline run learns from. Empty for an online one."""
-        data = self.config.get("data") or {}
-        return {} if data.get("name") == "none" else data
+        return {key: value for key, value in (self.config.get("data") or {}).items() if key != "compare_online"}
+
+    @property
+    def declared(self) -> bool:
+        """Is it an offline run that may be ranked with online ones?"""
+        return bool(self.data and self.config["data"].get("compare_online"))
+
+    @property
+    def streamless(self) -> bool:
+        """An offline run in solve mode takes no steps but those of evaluation, and its budget is in updates."""
+        return self.mode == "solve" and self.config["budget"]["steps"] is None
 
     @property
     def hyperparameters(self) -> dict[str, Any]:
@@ -82,7 +93,9 @@ class Run:
     def setting(self) -> dict[str, Any]:
         """What a hand search may vary, under the keys that users type."""
         search = {} if self.search == "none" else {**self.config["search"], "space": self.space}
-        return flatten({"algo": self.hyperparameters, "search": search})
+        # How long to train before deploying is a choice like any other. In solve mode it is the budget.
+        updates = None if self.streamless else self.config["budget"].get("updates")
+        return flatten({"algo": self.hyperparameters, "search": search, "budget.updates": updates})
 
     @cached_property
     def problem(self) -> dict[str, Any]:
@@ -92,19 +105,21 @@ class Run:
     @cached_property
     def conditions(self) -> dict[str, Any]:
         """What else gives a run a row of its own, besides its label, search and budget."""
-        return flatten({"algo": self.config["algo"]["name"], "mode": self.config["mode"], "data": self.data})
+        updates = self.budget if self.streamless and self.declared else None  # Its table no longer says.
+        agent = {"algo": self.config["algo"]["name"], "mode": self.config["mode"]}
+        return flatten({**agent, **self.data_terms, "budget.updates": updates})
 
     @property
     def family(self) -> str:
         """Equal for the runs of one hand search."""
         config = self.config
         agent = config["algo"]["name"], config.get("label") or config["algo"]["name"], self.search
-        return fingerprint(agent, self.problem, self.data, config["mode"].get("resets"))
+        return fingerprint(agent, self.problem, self.data, self.streamless, config["mode"].get("resets"))
 
     @property
     def arm(self) -> str:
         """Equal for the runs of one hand search that share a row."""
-        return fingerprint(self.conditions, self.config["budget"])
+        return fingerprint(self.conditions, self.budget)
 
 
 @dataclass(eq=False)
@@ -128,6 +143,8 @@ class ScoredRun(Run):
     @property
     def kept_segment(self) -> Segment:
         """The one that starts where the kept steps do."""
+        if self.streamless:  # They all start at 0.
+            return next((s for s in self.record.segments if s.won), self.record.segments[0])
         return next((s for s in self.record.segments if s.start >= self.kept[0]), self.record.segments[-1])
 
     @property
@@ -178,7 +195,7 @@ def look_up_unfinished(runs: list[Run], study: Path) -> None:
 def _score(run: Run, record: Record, view: View) -> ScoredRun:
     record = view.discounted(record, run.folder, run.num_envs)
     curve = view.curve(record, run.folder, run.metric, run.num_envs)
-    episodes = record.episodes
+    episodes, steps = record.episodes, record.steps or np.nan
     returns = episodes.episode_return[episodes.ending <= Ending.TRUNCATED].astype(float)
     weighted = curve if run.metric == "episode_return" else Curve.of_episodes(episodes, run.num_envs)
     return ScoredRun(
@@ -189,11 +206,11 @@ def _score(run: Run, record: Record, view: View) -> ScoredRun:
         episodes=len(returns),
         by_metric={
             "episode_return": float(weighted.mean(0, record.steps)),
-            "reward_rate": float(record.bins["reward"].sum(dtype=float) / record.steps),
+            "reward_rate": float(record.bins["reward"].sum(dtype=float) / steps),
             "episode_mean": stats.mean(returns),
         },
         worst_episode=float(returns.min()) if len(returns) else np.nan,
-        tail_share=float(episodes.length[episodes.ending == Ending.UNFINISHED].sum() / record.steps),
+        tail_share=float(episodes.length[episodes.ending == Ending.UNFINISHED].sum() / steps),
     )
 
 

@@ -116,6 +116,18 @@ class Study:
         )
         return _frame(entries, "run_id purpose trial step mean_return returns lengths cpu_seconds")
 
+    @cached_property
+    def training(self) -> pd.DataFrame:
+        """Offline: what each candidate's learner reported, about 100 times in its training."""
+        entries = (
+            {"run_id": run.run_id, "trial": log["trial"], "value_bound": log["value_bound"]}
+            | dict(zip(log["curves"], point, strict=True))
+            for run in self.done
+            for log in run.record.training
+            for point in zip(*log["curves"].values(), strict=True)
+        )
+        return _frame(entries, "run_id trial updates value value_bound loss")
+
     def results(self) -> pd.DataFrame:
         """One row for each agent and problem. `score`, which the interval is of, is `charged` or `best_return`."""
         return self._each(Contest.results, results.COLUMNS)

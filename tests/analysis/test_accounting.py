@@ -134,7 +134,7 @@ def test_solve_mode_picks_on_validation_and_pays_in_compute(books):
         {"steps": 200},
         {"search": "random"},
         {"env__kwargs": {"gravity": 2}, "algo__lr": 0.2},
-        {"data__id": "expert", "algo__lr": 0.2},
+        {"data__name": "minari", "algo__lr": 0.2},
         {"mode__eval_every": 10},
     ],
 )

@@ -1,0 +1,4 @@
+# @package algo
+defaults: [atari/bc@_here_, _self_]
+target_period_updates: 8000
+n_step: 1

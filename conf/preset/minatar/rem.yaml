@@ -1,0 +1,4 @@
+# @package algo
+defaults: [minatar/bc@_here_, _self_]
+target_period_updates: 1000
+n_step: 1
