@@ -26,6 +26,7 @@ class Candidate(Life):
         self.searched = config.schedule.trials > 0
         self.bandit = Bandit(config) if config.search.name == "bandit" else None
         self.evaluations: list[Evaluation] = []
+        self.evaluation_steps = 0  # With any that its policy planned with, and those of episodes that failed.
         self.kept: Evaluation | None = None
         self.policy: Policy | None = None  # For this run alone, as it was at `kept`.
         self.parked: Row[Agent] | None = None

@@ -51,14 +51,13 @@ class SolvePack(Pack):
             if segment.trial in pruned and segment.status == "done":
                 segment.status = "pruned"
         evaluations = [evaluation for candidate in candidates for evaluation in candidate.evaluations]
-        evaluated = sum(sum(evaluation.lengths) for evaluation in evaluations)
         return Record(
             steps=steps,
             segments=segments,
             episodes=episodes_end_to_end(candidates, starts),
             bins=bins_end_to_end(candidates),
             evaluations=evaluations,
-            simulator_steps=evaluated + sum(candidate.world.extra_steps for candidate in candidates),
+            simulator_steps=sum(candidate.evaluation_steps + candidate.world.extra_steps for candidate in candidates),
             breaks=[start + step for candidate, start in placed for step in candidate.world.breaks],
             **self._summary(run),
         )
@@ -80,7 +79,8 @@ class SolvePack(Pack):
         candidates = [seat.life for seat in seats]
         stint = self._stint = self._stint or self._begin_stint(seats)
         age, envs = candidates[0].steps, self._mode.num_envs
-        period = max((self._mode.eval_every or self.schedule.steps // VALIDATIONS) // envs, 1) * envs
+        validations = VALIDATIONS if getattr(self.configs[0].algo, "learns", True) else 1
+        period = max((self._mode.eval_every or self.schedule.steps // validations) // envs, 1) * envs
         validation = min(age + period - age % period, self._goal)
         stint.play(deadline, validation - age)
         if candidates[0].steps == validation:
@@ -138,7 +138,7 @@ class SolvePack(Pack):
             rows = [Row(live_policy, position, len(candidates)) for position in range(len(candidates))]
             count = self._mode.eval_episodes or 0
             seeds = [self._mode.eval_seeds or _episode_seeds(each, "validation", count) for each in candidates]
-            results = self._evaluate(seeds, copy_rows(rows))
+            results = self._evaluate(candidates, seeds, copy_rows(rows))
         for candidate, rollouts, row in zip(candidates, results, rows, strict=True):
             candidate.validate(rollouts, row)
 
@@ -152,15 +152,18 @@ class SolvePack(Pack):
                 Context([candidate.config.algo], candidate.world.spec, rng, 1, 1, "cpu")
             ).policy()
         with metered([candidate]):
-            (rollouts,) = self._evaluate(seeds, copy_rows([Row(candidate.policy, 0, 1)]))
+            (rollouts,) = self._evaluate([candidate], seeds, copy_rows([Row(candidate.policy, 0, 1)]))
         if np.isfinite(rollouts.returns).all():
             candidate.note("test", candidate.kept.step if candidate.kept else 0, rollouts)
         else:
             candidate.world.error = candidate.world.error or "A test episode gave a non-finite value."
         self._test_rewards.append(rollouts.rewards)
 
-    def _evaluate(self, seeds: list[list[int]], policy: Policy) -> list[Rollouts]:
-        return evaluate(self.configs[0].env, self._mode.eval_kwargs, seeds, policy)
+    def _evaluate(self, candidates: list[Candidate], seeds: list[list[int]], policy: Policy) -> list[Rollouts]:
+        results = evaluate(self.configs[0].env, self._mode.eval_kwargs, seeds, policy)
+        for candidate, rollouts in zip(candidates, results, strict=True):
+            candidate.evaluation_steps += int(rollouts.lengths.sum()) + rollouts.planning_steps
+        return results
 
     def _chosen(self, run: int) -> Candidate:
         winner = self._tuners[run].winner()

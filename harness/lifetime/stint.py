@@ -2,8 +2,8 @@
 
 import math
 import time
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from harness.nn.rng import RunRng
 from harness.seeds import generator
 from harness.simulation import TurnTaker
 from harness.spec import Array
-from harness.world import Stream, open_stream
+from harness.world import SolveStream, Stream, open_stream
 
 
 class Stint:
@@ -68,8 +68,14 @@ class Stint:
         self._note_divergence(taken + 1)
         return taken + 1
 
-    def _turn(self, stream: Stream) -> AbstractContextManager[None]:
-        return self.agent.turn(None) if isinstance(self.agent, TurnTaker) else nullcontext()
+    @contextmanager
+    def _turn(self, stream: Stream) -> Iterator[None]:
+        """Only a solve-mode stream has a simulator to lend, and only to an agent that takes turns."""
+        with ExitStack() as stack:
+            if isinstance(self.agent, TurnTaker):
+                simulation = stack.enter_context(stream.lend()) if isinstance(stream, SolveStream) else None
+                stack.enter_context(self.agent.turn(simulation))
+            yield
 
     def _fall_back(self, action: Array, taken: int) -> Array:
         """`action`, with a uniformly random one in each row whose agent has diverged."""

@@ -1,7 +1,7 @@
 """Classic control and OUSpread, whose whole state is a short vector."""
 
-from collections.abc import Callable
 from functools import cache
+from types import ModuleType
 from typing import Any
 
 import gymnasium
@@ -53,16 +53,17 @@ class ClassicSimulator(PickledSimulator):
 
 
 @cache
-def _kernel() -> Callable[..., tuple[float, int]]:
-    from harness.world.kernels import step_one  # Planning builds simulators, and must not wait for Numba.
+def _kernels() -> ModuleType:
+    from harness.world import kernels  # Planning builds simulators, and must not wait for Numba.
 
-    return step_one
+    return kernels
 
 
 class ArraySimulator(Simulator):
     """A task at its registered settings. Gymnasium's object draws each start, and a compiled kernel steps `row`."""
 
     eval_width = 256
+    stochastic = False
 
     def __init__(self, config: EnvConfig, env: Any, time_limit: int | None) -> None:
         self.task = TASKS[type(env).__name__]
@@ -98,7 +99,12 @@ class ArraySimulator(Simulator):
     def step(self, action: Any) -> tuple[Array, float, int]:
         obs = np.empty(self.spec.obs_shape, np.float32)
         choice = action if self.spec.num_actions else action[0]
-        return obs, *_kernel()(self.task, self.limit or 0, self.row, float(choice), obs)
+        reward, bits = _kernels().step_one(self.task, self.limit or 0, self.row, float(choice), obs)
+        return obs, reward, bits
+
+    def play(self, actions: Array) -> Array:
+        spec, choices = self.spec, actions.astype(float).ravel()
+        return _kernels().step_many(self.task, self.limit or 0, spec.num_actions, self.row, choices, spec.obs_size)
 
     def start_from(self, state: Array) -> Array:
         self.row[STATE:] = state
@@ -127,6 +133,8 @@ class ArraySimulator(Simulator):
 
 class SpreadSimulator(ArraySimulator):
     """OUSpread, whose state includes the episode's random draws."""
+
+    stochastic = True
 
     def start_from(self, state: Array) -> Array:
         self.row[STATE] = state[0]

@@ -1,7 +1,7 @@
 """Whole episodes of a frozen policy on separate copies, which no ledger and no training stream ever sees."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -11,9 +11,11 @@ from gymnasium.error import DependencyNotInstalled
 
 from harness.config.env import EnvConfig
 from harness.errors import ConfigError
+from harness.simulation import TurnTaker
 from harness.spec import Array
 from harness.world.batch import open_batch
 from harness.world.catalog import build
+from harness.world.lookahead import Lookahead
 from harness.world.simulator import FAULT, LIFE_LOST, Simulator
 
 Policy = Callable[[Array], Array]
@@ -26,6 +28,7 @@ class Rollouts:
     returns: Array  # Raw. All NaN if the policy or the environment gave a non-finite value.
     lengths: Array
     rewards: Array  # float32, one episode after another.
+    planning_steps: int = 0  # Those that the policy imagined.
 
 
 def evaluate(env: EnvConfig, kwargs: dict[str, Any] | None, seeds: list[list[int]], act: Policy) -> list[Rollouts]:
@@ -36,22 +39,23 @@ def evaluate(env: EnvConfig, kwargs: dict[str, Any] | None, seeds: list[list[int
     """
     with _copies(env.with_kwargs(kwargs), len(seeds), len(seeds[0])) as simulators:
         table = _Table(simulators, seeds)
-        while table.batch.active.any():
-            table.step(np.asarray(act(table.obs)))
+        for _ in table.play(act):
+            pass
         return table.rollouts()
 
 
-def render_episode(env: EnvConfig, act: Policy, seed: int) -> list[Array]:
-    """The RGB frames of one episode, played by `act`, which maps [1, 1, ...] to [1, 1, ...]."""
+def render_episode(env: EnvConfig, act: Policy, seed: int, actions: list[Array] | None = None) -> list[Array]:
+    """The RGB frames of one episode, played by `act`, which maps [1, 1, ...] to [1, 1, ...]. It fills `actions`."""
     simulator = _with_horizon(build(env, render=True))
     try:
         table = _Table([simulator], [[seed]])
         frames = [simulator.render()]
         if frames[0] is None:
             raise ConfigError(f"{env.title} draws no frames. Give it a render() for render_mode='rgb_array'.")
-        while table.batch.active.any():
-            table.step(np.asarray(act(table.obs)))
+        for action in table.play(act):
             frames.append(simulator.render())
+            if actions is not None:
+                actions.append(action.flatten())
         return frames
     except DependencyNotInstalled as error:
         raise ConfigError(f"{env.title} cannot be drawn ({error}). Run: pip install 'rl-harness[render]'") from error
@@ -96,8 +100,18 @@ class _Table:
         self.batch = open_batch(simulators, (runs, self._width))
         self.obs = np.array([self._begin(slot) for slot in range(len(simulators))])
         self.obs = self.obs.reshape(runs, self._width, *self.obs.shape[1:])
+        self._planning_steps = [0] * runs
 
-    def step(self, actions: Array) -> None:
+    def play(self, act: Policy) -> Iterator[Array]:
+        """Yields each step's actions once they are taken. A planner may look ahead, but cannot move the episodes."""
+        lookahead = Lookahead(self._simulators, self.batch.active.reshape(-1, self._width), lambda: self.obs)
+        with act.turn(lookahead) if isinstance(act, TurnTaker) else nullcontext():
+            while self.batch.active.any():
+                self._step(actions := np.asarray(act(self.obs)))
+                yield actions
+        self._planning_steps = lookahead.steps
+
+    def _step(self, actions: Array) -> None:
         active = self.batch.active
         if actions.dtype.kind == "f":
             self._fail(np.flatnonzero(active & ~np.isfinite(actions.reshape(len(active), -1)).all(axis=1)))
@@ -117,7 +131,7 @@ class _Table:
         lengths = np.bincount(episode, minlength=len(self._seeds)).reshape(-1, self._episodes)
         returns = np.where(self._failed[:, None], np.nan, self._returns.reshape(lengths.shape))
         by_run = np.split(rewards[np.argsort(episode, kind="stable")], lengths.sum(axis=1).cumsum()[:-1])
-        return [Rollouts(*columns) for columns in zip(returns, lengths, by_run, strict=True)]
+        return [Rollouts(*columns) for columns in zip(returns, lengths, by_run, self._planning_steps, strict=True)]
 
     def _begin(self, slot: int) -> Array:
         return self._simulators[slot].reset(self._seeds[self._playing[slot]])

@@ -106,6 +106,19 @@ def step_one(task: int, limit: int, row: Array, action: float, obs: Array) -> tu
 
 
 @kernel
+def step_many(task: int, limit: int, num_actions: int, row: Array, actions: Array, obs_size: int) -> Array:
+    """`Simulator.play` on one row."""
+    obs, rewards = np.empty(obs_size, np.float32), np.empty(len(actions))
+    for index, action in enumerate(actions):
+        if num_actions and not 0 <= action < num_actions:
+            raise ValueError("One of these actions does not exist.")
+        rewards[index], bits = step_one(task, limit, row, action, obs)
+        if bits:
+            return rewards[: index + 1]
+    return rewards
+
+
+@kernel
 def step_all(
     task: int,
     limit: int,

@@ -45,6 +45,19 @@ class Sandbox:
         self.obs = simulator.next_life() if bits and not self._over else obs
         return obs, max(-self._clip, min(reward, self._clip)), bool(bits & NO_VALUE), bool(bits)
 
+    def imagine(self, token: Snapshot, actions: Array, seed: int) -> Array:
+        """The rewards of `actions` from `token`, in the random future that `seed` names, up to the first ending.
+
+        It is far quicker than single steps on compiled tasks. Call `restore` or `reset` before any further `step`.
+        """
+        simulator, self._over = self._simulator, True
+        simulator.restore(token)
+        if simulator.stochastic:
+            simulator.reseed(seed)
+        rewards = simulator.play(actions[:0] if token.over else actions)
+        self.steps += len(rewards)
+        return rewards if self._clip == np.inf else rewards.clip(-self._clip, self._clip)
+
     def snapshot(self) -> Snapshot:
         return self._simulator.snapshot(self.obs, self._over)
 

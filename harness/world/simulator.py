@@ -34,6 +34,7 @@ class Simulator(ABC):
     """Keeps the time limit and the episode's raw return, so that Gymnasium's wrappers are not needed."""
 
     snapshots = True  # Is going back to a saved state exact and quick?
+    stochastic = True  # Might `step` draw random numbers?
     reusable: ClassVar[bool] = True  # Does a seeded reset erase all history?
     eval_width: ClassVar[int] = 10  # How many episodes of one run's evaluation are played side by side.
     packages: ClassVar[tuple[str, ...]] = ()  # What lies below Gymnasium.
@@ -70,6 +71,16 @@ class Simulator(ABC):
             reward, bits = 0.0, FAULT
         self.episode_return += reward
         return self.observations.convert(obs), reward, bits
+
+    def play(self, actions: Array) -> Array:
+        """The raw rewards of `actions`, up to the first step that reports anything."""
+        rewards = []
+        for action in actions:
+            _, reward, bits = self.step(self.as_action(action))
+            rewards.append(reward)
+            if bits:
+                break
+        return np.array(rewards)
 
     def as_action(self, action: Any) -> Any:
         """One action from a caller, in the form that `step` takes."""

@@ -1,6 +1,7 @@
 """The metered handles: every step through them is in a ledger."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from harness.spec import Array, Step
 from harness.store.record import Ending
 from harness.world.batch import Events, open_batch
 from harness.world.checks import require_snapshots
+from harness.world.lookahead import Lookahead
 from harness.world.simulator import FAULT, NO_VALUE, OVER, TERMINATED, Simulator, Snapshot
 from harness.world.world import World
 
@@ -98,6 +100,14 @@ class Stream:
 class SolveStream(Stream):
     """Adds what only a simulator can do, and follows the schedule of `mode.resets`."""
 
+    @contextmanager
+    def lend(self) -> Iterator["Simulation"]:
+        """A planner's handle. The steps that it imagines are booked on exit."""
+        simulation = Simulation(self)
+        yield simulation
+        for world, steps in zip(self._worlds, simulation.steps, strict=True):
+            world.extra_steps += steps
+
     def snapshot(self, run: int, copy: int = 0) -> Snapshot:
         return self._simulator(run, copy).snapshot(self.obs[run, copy])
 
@@ -139,3 +149,15 @@ class SolveStream(Stream):
         obs = simulator.reset()
         state = world.starts.draw(world.steps + self._logged * self._copies) if world.starts else None
         return obs if state is None else simulator.start_from(state)
+
+
+class Simulation(Lookahead):
+    """A solve-mode stream, less the `step` that only the interaction loop may call."""
+
+    def __init__(self, stream: SolveStream) -> None:
+        super().__init__(stream._simulators, stream._active, lambda: stream.obs)
+        self._restore = stream.restore
+
+    def restore(self, run: int, copy: int, moment: Snapshot, seed: int) -> None:
+        self._restore(run, moment, copy)
+        self._simulator(run, copy).reseed(seed)

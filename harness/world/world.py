@@ -26,7 +26,7 @@ class World:
         self.env, self.mode, self.seed, self.trial = env, mode, seed, trial
         self.error: str | None = None
         self.breaks: list[int] = []
-        self.extra_steps = 0  # Sampled outcomes, which belong to no episode.
+        self.extra_steps = 0  # Sampled outcomes and imagined steps, which belong to no episode.
         self.ledger = Ledger(mode.num_envs)
         self.simulators = [build(env) for _ in range(mode.num_envs)]
         self.spec = self.simulators[0].spec

@@ -3,9 +3,9 @@ import subprocess
 import sys
 
 import pytest
+from extending.guests import EXAMPLES, runs, words
 
 import harness
-from extending.guests import EXAMPLES, runs, words
 from harness import check, cli, contracts
 from harness.lifetime.life import Life
 

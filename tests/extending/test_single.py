@@ -3,8 +3,8 @@ import pickle
 
 import numpy as np
 import pytest
-
 from extending.guests import runs
+
 from harness import contracts
 from harness.errors import ConfigError, HarnessError
 from harness.lifetime import start_pack

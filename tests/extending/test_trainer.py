@@ -2,9 +2,9 @@ import math
 import threading
 
 import pytest
-
 from envs import read_log
 from extending.guests import EXAMPLES, runs
+
 from harness.errors import ConfigError, HarnessError, ModeError
 from harness.lifetime import start_pack
 from harness.sweep import compose_runs
