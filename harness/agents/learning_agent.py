@@ -9,6 +9,7 @@ from torch import Tensor
 from harness.agents.agent import Agent, Learner, Metrics, Policy, to_host
 from harness.agents.normalizers import ObsNormalizer
 from harness.nn import Context
+from harness.nn.trace.compiled import CompiledUpdate
 from harness.spec import Array
 
 AnyLearner = TypeVar("AnyLearner", bound=Learner)
@@ -30,6 +31,7 @@ class LearningAgent(Agent, Generic[AnyLearner]):
     def __init__(self, context: Context, learner: type[AnyLearner]) -> None:
         super().__init__(context)
         self.learner = learner(context)
+        self.update = CompiledUpdate(self.learner, context)
         self.normalizer: ObsNormalizer | None = None
         self._sums: dict[str, Tensor] = {}
         self._logged = 0
@@ -43,8 +45,8 @@ class LearningAgent(Agent, Generic[AnyLearner]):
         return means
 
     def learn(self, batch: Any) -> Metrics:
-        metrics = self.learner.update(batch)
-        self.updates += 1
+        self.context.updates = self.updates = self.updates + 1
+        metrics = self.update(batch)
         if not self._logged or self.updates % _METRIC_PERIOD == 0:
             self._logged += 1
             for name, values in metrics.items():

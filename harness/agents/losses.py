@@ -33,13 +33,10 @@ def soft_value(q: Tensor, temperature: Tensor | float) -> Tensor:
 def project(probs: Tensor, positions: Tensor) -> Tensor:
     """Share each of `probs` [..., K] between the two atoms around its position, which counts in atoms from 0."""
     last = probs.shape[-1] - 1
-    positions = positions.nan_to_num().clamp_(0, last)
-    lower = positions.floor().clamp_(max=last - 1)  # So that mass on the last atom, too, has an atom above.
-    above = positions.sub_(lower).mul_(probs)
-    index = lower.long()
-    projected = torch.zeros_like(probs).scatter_add_(-1, index, probs - above)
-    projected[..., 1:].scatter_add_(-1, index, above)
-    return projected
+    positions = positions.nan_to_num().clamp(0, last)
+    lower = positions.floor().clamp(max=last - 1)  # So that mass on the last atom, too, has an atom above.
+    index, above = lower.long(), (positions - lower) * probs
+    return torch.zeros_like(probs).scatter_add(-1, index, probs - above).scatter_add(-1, index + 1, above)
 
 
 def categorical_loss(logits: Tensor, atoms: Tensor, reward: Tensor, discount: Tensor, next_probs: Tensor) -> Tensor:
@@ -49,7 +46,7 @@ def categorical_loss(logits: Tensor, atoms: Tensor, reward: Tensor, discount: Te
     """
     lowest = atoms[..., :1]
     spacing = (atoms[..., -1:] - lowest) / (atoms.shape[-1] - 1)
-    positions = (discount.unsqueeze(-1) * (atoms / spacing)).add_((reward.unsqueeze(-1) - lowest) / spacing)
+    positions = discount.unsqueeze(-1) * (atoms / spacing) + (reward.unsqueeze(-1) - lowest) / spacing
     return -(project(next_probs.detach(), positions) * logits.log_softmax(-1)).sum(-1)
 
 
@@ -60,8 +57,8 @@ def quantile_loss(quantiles: Tensor, targets: Tensor) -> Tensor:
     with torch.no_grad():  # Autograd over all K·J pairs would take several times as long as this closed form.
         error = targets.unsqueeze(-1) - quantiles.unsqueeze(-2)
         clipped = error.clamp(-1, 1)
-        pull = (clipped * 0.5).add_(clipped.abs().mul_(levels - 0.5))  # |level - 1[error < 0]| times Huber's slope.
-        loss = error.sub_(clipped, alpha=0.5).mul_(pull).flatten(-2).sum(-1) / targets.shape[-1]
+        pull = 0.5 * clipped + (levels - 0.5) * clipped.abs()  # |level - 1[error < 0]| times Huber's slope.
+        loss = ((error - 0.5 * clipped) * pull).flatten(-2).sum(-1) / targets.shape[-1]
         slope = -pull.mean(-2)
     return loss + (slope * (quantiles - quantiles.detach())).sum(-1)
 

@@ -31,7 +31,7 @@ class TD3(Learner):
         next_value = self.critics.target(batch.next_obs, next_action)
         metrics = self.critics.fit(batch, self.range.from_env(batch.action), next_value)
 
-        if self.critics.optimizer.updates % self.config.policy_delay_updates == 0:
+        if self.context.every(self.config.policy_delay_updates):
             self.optimizer.descend(-self.critics.frozen(batch.obs, self.actor(batch.obs).tanh(), count=1))
             self.actor.update_target()
             self.critics.update_targets()

@@ -8,8 +8,15 @@ import torch
 from torch import Tensor
 
 from harness.config.algo import AlgoConfig
+from harness.nn.backend import Backend
+from harness.nn.fast import FastBackend
+from harness.nn.parameter import Parameter
 from harness.nn.rng import RunRng
 from harness.spec import Array, Spec
+
+
+class Settings(SimpleNamespace):
+    """An algorithm's hyperparameters, by name."""
 
 
 class Context:
@@ -29,10 +36,11 @@ class Context:
         self.num_envs = num_envs
         self.device = torch.device(device)
         self.fast = self.device.type == "cpu"
+        self.backend = FastBackend() if self.fast else Backend()
+        self.updates = 0  # The one under way included.
         self.steps = 0  # Transitions learned from. Evaluation and parking do not move it.
         self.diverged = np.zeros(len(configs), bool)
-        self.config = SimpleNamespace()
-        self.host = SimpleNamespace()
+        self.config, self.host = Settings(), Settings()
         self.configure(configs)
 
     @property
@@ -51,6 +59,8 @@ class Context:
                 column = np.array([getattr(config, key) for config in configs], np.float32)
                 setattr(self.host, key, column)
                 value = self.tensor(column[:, None].copy())
+                if hasattr(self.config, key):
+                    value = getattr(self.config, key).copy_(value)  # Recorded updates hold its address.
             setattr(self.config, key, value)
 
     def tensor(self, array: Array) -> Tensor:
@@ -59,7 +69,18 @@ class Context:
 
     def normal(self, *shape: int) -> Tensor:
         """Standard normal noise [R, *shape]."""
-        return self.tensor(self.rng.normal(*shape))
+        return self.backend.random(self, "normal", shape)
+
+    def uniform(self, *shape: int) -> Tensor:
+        """Uniform noise [R, *shape] between 0 and 1."""
+        return self.backend.random(self, "uniform", shape)
+
+    def every(self, period: int) -> bool:
+        """Whether the update under way is a `period`-th one. Unlike a counter of one's own, it can be recorded."""
+        return self.backend.every(self, period)
+
+    def counter(self) -> Parameter:
+        return Parameter(torch.zeros(self.runs, dtype=torch.int64))
 
     def constant(self, values: object) -> Tensor:
         """The same float32 values for every run, as [R, 1, ...]. Whatever an agent keeps must lead with R."""

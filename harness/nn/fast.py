@@ -1,26 +1,45 @@
-"""The CPU kernels as one differentiable torch operation."""
+"""The CPU kernels, called one at a time from torch."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from harness.nn import kernels
+from harness.nn import descent, kernels
+from harness.nn.backend import Backend
 from harness.nn.layout import Layout
+from harness.nn.parameter import Parameter
 from harness.spec import Array
+
+if TYPE_CHECKING:
+    from harness.nn.context import Context
 
 _NO_WEIGHTS, _NO_INPUTS = np.empty((0, 0), np.float32), np.empty((0, 0, 0), np.float32)
 
 
-def infer(layout: Layout, weights: Array, inputs: Tensor) -> Tensor:
-    """The forward pass alone."""
-    x = _contiguous(inputs)
-    samples = min(x.shape[1], kernels.BLOCK)
-    return _forward(layout, weights, x, samples, _scratch(samples * layout.saved_size), 0)
+class FastBackend(Backend):
+    def forward(self, layout: Layout, weights: Tensor, inputs: Tensor) -> Tensor:
+        return _Network.apply(inputs, weights, layout)
+
+    def infer(self, layout: Layout, weights: Parameter, inputs: Tensor) -> Tensor:
+        x = _contiguous(inputs)
+        samples = min(x.shape[1], kernels.BLOCK)
+        return _forward(layout, weights.array, x, samples, _scratch(samples * layout.saved_size), 0)
+
+    def squares(self, grad: Tensor) -> Tensor:
+        return torch.from_numpy(descent.all_squares(_contiguous(grad)))
+
+    def step(self, context: "Context", state: Sequence[Parameter], grad: Tensor, factor: Tensor, rule: Tensor) -> None:
+        weights, means, squares = (part.array for part in state)
+        descent.step_all(weights, means, squares, _contiguous(grad), factor.numpy(), rule.numpy(), context.diverged)
+
+    def _blend(self, context: "Context", target: Parameter, source: Parameter) -> None:
+        kernels.blend(target.array, source.array, context.host.tau)
 
 
-class Differentiable(torch.autograd.Function):
+class _Network(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, weights: Tensor, layout: Layout) -> Tensor:
         x, w = _contiguous(inputs), _contiguous(weights)
@@ -45,8 +64,7 @@ class Differentiable(torch.autograd.Function):
 
 def _forward(layout: Layout, weights: Array, x: Array, block: int, scratch: Array, saved_size: int) -> Tensor:
     shape = x.shape
-    if shape[2:] != (layout.inputs,) or weights.shape != (shape[0], layout.size):  # Kernels check no bounds.
-        raise ValueError(f"This network takes inputs [{len(weights)}, B, {layout.inputs}], not {list(shape)}.")
+    layout.check(weights.shape, shape)
     outputs = np.empty((shape[0], shape[1], layout.outputs), np.float32)
     table, offsets = layout.tables(block)
     kernels.forward(table, offsets, weights, x, outputs, scratch, saved_size)

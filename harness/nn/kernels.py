@@ -1,19 +1,17 @@
 """A network's forward and backward passes on the CPU, one run at a time.
 
 Going run by run keeps each run's numbers in cache, and makes them the same bits alone and in any pack.
-`plain.py` computes the same function in torch, and the tests hold the two together. Arrays are contiguous.
+`backend.py` computes the same function in torch, and the tests hold the two together. Arrays are contiguous.
 """
 
-import numpy as np
-
-from harness.jit import inner, kernel, vector_kernel
+from harness.jit import inner, kernel
 from harness.nn.layout import DEPTHS, IDENTITY, OUTPUT_ROWS, ROWS, SILU, Layer
 from harness.nn.matmul import PANEL_SIZE, matmul
-from harness.nn.pointwise import activate, activation_backward, column_sums, normalize, normalize_backward
+from harness.nn.pointwise import NO, YES, activate, activation_backward, column_sums, normalize, normalize_backward
 from harness.nn.simd import LANES, Pointer, address, aligned, at, load, store, zeros
 from harness.spec import Array
 
-YES, NO = np.True_, np.False_  # Numba would compile a callee again for each literal True or False.
+LAYER_FIELDS = len(Layer._fields)
 BLOCK = 256  # Samples at a time, where nothing is kept for a backward pass.
 SLACK = PANEL_SIZE + 16  # Scratch space starts with room to align it and a panel for `matmul`.
 
@@ -26,20 +24,15 @@ def forward(
 
     `scratch` keeps `saved_size` floats of every sample for `backward`. If that is 0, it needs room for only BLOCK.
     """
-    runs, samples, _ = inputs.shape
+    runs, samples, size = inputs.shape
+    tables = address(table), len(table), address(offsets), offsets.shape[2]
     panel, block = aligned(address(scratch)), samples if saved_size else BLOCK
     for run in range(runs):
-        saved = at(panel, PANEL_SIZE + run * samples * saved_size)
+        w, saved = at(address(weights), run * weights.shape[1]), at(panel, PANEL_SIZE + run * samples * saved_size)
         for start in range(0, samples, block):
-            first, count = run * samples + start, min(block, samples - start)
-            x = at(address(inputs), first * inputs.shape[2])
-            for index in range(len(table)):
-                layer = _layer(at(address(table), index * table.shape[1]))
-                last = index == len(table) - 1
-                y = at(address(outputs), first * layer.width) if last else at(saved, layer.saved_offset * count)
-                w = at(address(weights), run * weights.shape[1] + layer.offset)
-                _layer_forward(layer, _lists(offsets, index), w, x, y, count, panel)
-                x = y
+            first = run * samples + start
+            x, y = at(address(inputs), first * size), at(address(outputs), first * outputs.shape[2])
+            forward_one(tables, w, x, saved, y, min(block, samples - start), panel)
 
 
 @kernel
@@ -60,44 +53,77 @@ def backward(
     `scratch` has room for three times the widest layer, over all B samples.
     """
     runs, samples, size = inputs.shape
+    tables = address(table), len(table), address(offsets), offsets.shape[2]
     panel, room = aligned(address(scratch)), (len(scratch) - SLACK) // 3
     for run in range(runs):
+        w, x = at(address(weights), run * weights.shape[1]), at(address(inputs), run * samples * size)
         saved = at(aligned(address(forward_scratch)), PANEL_SIZE + run * samples * saved_size)
         dy = at(address(output_grad), run * samples * output_grad.shape[2])
-        for index in range(len(table) - 1, -1, -1):
-            layer, lists = _layer(at(address(table), index * table.shape[1])), _lists(offsets, index)
-            if index:
-                x = at(saved, _layer(at(address(table), (index - 1) * table.shape[1])).saved_offset * samples)
-                dx = at(panel, PANEL_SIZE + index % 2 * room)
-            else:
-                x, dx = at(address(inputs), run * samples * size), at(address(input_grad), run * samples * size)
-            w = at(address(weights), run * weights.shape[1] + layer.offset)
-            dw = at(address(weight_grad), run * weights.shape[1] + layer.offset)
-            y, rows = at(saved, layer.saved_offset * samples), samples * layer.positions
-            _weights_backward(layer, lists, w, x, y, dy, dw, weight_grad.size > 0, rows, panel)
-            if index or input_grad.size:
-                _input_backward(layer, lists, w, dy, dx, samples, panel, at(panel, PANEL_SIZE + 2 * room))
-            dy = dx
+        dw = at(address(weight_grad), run * weights.shape[1]), weight_grad.size > 0
+        dx = at(address(input_grad), run * samples * size), input_grad.size > 0
+        backward_one(tables, w, x, saved, dy, dw, dx, samples, panel, at(panel, PANEL_SIZE), room)
 
 
-@vector_kernel
+@kernel
 def blend(target: Array, source: Array, share: Array) -> None:
-    """Move `target` [R, P] towards `source` by `share` [R]. A share of 1 makes an exact copy."""
     for run in range(len(target)):
-        taken, left = share[run], np.float32(1) - share[run]
-        for i in range(target.shape[1]):
-            target[run, i] = left * target[run, i] + taken * source[run, i]
+        blend_one(address(target[run]), address(source[run]), share[run], target.shape[1])
 
 
 @inner
-def _layer(row: Pointer) -> Layer:
+def forward_one(
+    tables: tuple, w: Pointer, x: Pointer, saved: Pointer, out: Pointer, samples: int, panel: Pointer
+) -> None:
+    """`tables` is the address and length of the table of layers, then the address and width of their offsets."""
+    for index in range(tables[1]):
+        layer, lists = _layer(tables, index), _lists(tables, index)
+        y = out if index == tables[1] - 1 else at(saved, layer.saved_offset * samples)
+        _layer_forward(layer, lists, at(w, layer.offset), x, y, samples, panel)
+        x = y
+
+
+@inner
+def backward_one(
+    tables: tuple,
+    weights: Pointer,
+    inputs: Pointer,
+    saved: Pointer,
+    dy: Pointer,
+    weight_grad: tuple,
+    input_grad: tuple,
+    samples: int,
+    panel: Pointer,
+    scratch: Pointer,
+    room: int,
+) -> None:
+    """Each gradient is a pointer, and whether it is wanted. `scratch` has three times `room`."""
+    for index in range(tables[1] - 1, -1, -1):
+        layer, lists = _layer(tables, index), _lists(tables, index)
+        x = at(saved, _layer(tables, index - 1).saved_offset * samples) if index else inputs
+        dx = at(scratch, index % 2 * room) if index else input_grad[0]
+        w, dw, y = at(weights, layer.offset), at(weight_grad[0], layer.offset), at(saved, layer.saved_offset * samples)
+        _weights_backward(layer, lists, w, x, y, dy, dw, weight_grad[1], samples * layer.positions, panel)
+        if index or input_grad[1]:
+            _input_backward(layer, lists, w, dy, dx, samples, panel, at(scratch, 2 * room))
+        dy = dx
+
+
+@inner
+def blend_one(target: Pointer, source: Pointer, share: float, size: int) -> None:
+    """Move `target` that share of the way to `source`. A share of 1 makes an exact copy."""
+    for i in range(size):
+        target[i] = source[i] if share == 1 else target[i] + share * (source[i] - target[i])
+
+
+@inner
+def _layer(tables: tuple, index: int) -> Layer:
+    row = at(tables[0], index * LAYER_FIELDS)
     return Layer(row[0], row[1], row[2], row[3], row[4], row[5], row[6], row[7], row[8], row[9], row[10], row[11])
 
 
 @inner
-def _lists(offsets: Array, index: int) -> tuple:
-    size = offsets.shape[2]
-    start = at(address(offsets), 4 * index * size)
+def _lists(tables: tuple, index: int) -> tuple:
+    start, size = at(tables[2], 4 * index * tables[3]), tables[3]
     return start, at(start, size), at(start, 2 * size), at(start, 3 * size)
 
 

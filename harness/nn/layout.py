@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from harness.spec import Array
@@ -48,9 +47,12 @@ class Layer(NamedTuple):
         outputs = np.arange(samples * self.positions) * self.width, np.arange(self.width)
         if not self.kernel:
             return np.arange(samples) * self.fan_in, np.arange(self.fan_in), *outputs
-        size = self.in_height * self.in_width * self.fan_in // self.kernel**2
-        patches = self.patches(torch.arange(size)[None, None])[0].numpy()
-        return (np.arange(samples)[:, None] * size + patches[:, 0]).ravel(), patches[0], *outputs
+        channels, sides = self.fan_in // self.kernel**2, (self.in_height, self.in_width)
+        image = np.arange(channels * math.prod(sides))
+        image = np.moveaxis(image.reshape(channels, *sides), 0, 2) if self.planar else image.reshape(*sides, channels)
+        corners = image[: sides[0] - self.kernel + 1 : self.stride, : sides[1] - self.kernel + 1 : self.stride, 0]
+        rows = np.arange(samples)[:, None] * image.size + corners.ravel()
+        return rows.ravel(), image[: self.kernel, : self.kernel].ravel(), *outputs
 
     def patches(self, images: Tensor) -> Tensor:
         """Flat `images` [R, B, D] as rows [R, B·positions, fan_in], ordered by line, column and channel."""
@@ -94,6 +96,11 @@ class Layout:
             layer.positions * max(layer.width, layer.fan_in * (layer.offset > 0)) for layer in self.layers
         )
         self._tables: dict[int, tuple[Array, Array]] = {}
+
+    def check(self, weights: Sequence[int], inputs: Sequence[int]) -> None:
+        """Of their shapes, since kernels check no bounds."""
+        if inputs[2:] != (self.inputs,) or weights != (inputs[0], self.size):
+            raise ValueError(f"This network takes inputs [{weights[0]}, B, {self.inputs}], not {list(inputs)}.")
 
     def tables(self, samples: int) -> tuple[Array, Array]:
         """For kernels: the layers as rows of integers, and their `offsets` [layer, 4, ...] for `samples` samples."""

@@ -15,6 +15,7 @@ from harness.nn.simd import (
     load,
     store,
     tile_product,
+    total,
     transpose_square,
     zeros,
 )
@@ -22,6 +23,7 @@ from harness.nn.simd import (
 WIDE = 2 * LANES if HAS_AVX512 else LANES  # Columns of a tile, whose sums must fit the registers.
 DEPTH = 256  # Rows of a panel, which must fit the first-level cache.
 PANEL_SIZE = WIDE * DEPTH
+NARROW = 2  # Columns so few that most lanes of a tile would idle.
 STRIP = 4 * LANES
 
 
@@ -47,6 +49,13 @@ def matmul(
         for row in range(m):
             _row_product(at(a, rows[row]), depths, b, bias, biased, at(c, row * n), n, k)
         return
+    if n <= NARROW and not transposed and k <= PANEL_SIZE:
+        if _consecutive(depths, k):
+            _dot_products(at(a, depths[0]), rows, b, bias, biased, c, shape, panel)
+            return
+        if _consecutive(rows, m) and not biased:
+            _column_products(at(a, rows[0]), depths, b, c, shape, panel)
+            return
     for left in range(0, n, WIDE):
         columns = min(WIDE, n - left)
         lanes = WIDE if columns > LANES else LANES
@@ -63,6 +72,14 @@ def matmul(
                 _tiles(a, rows, at(depths, front), panel, base, at(c, left), block, zeros(WIDE))
             else:
                 _tiles(a, rows, at(depths, front), panel, base, at(c, left), block, zeros(LANES))
+
+
+@inner
+def _consecutive(offsets: Pointer, count: int) -> bool:
+    strays = 0
+    for i in range(count):
+        strays += offsets[i] != offsets[0] + i
+    return not strays
 
 
 @inner
@@ -88,6 +105,36 @@ def _row_product(
         for depth in range(k):
             sums += load(at(b, depth * n + left), n - left, sums) * a[depths[depth]]
         store(at(c, left), n - left, sums)
+
+
+@inner
+def _dot_products(
+    a: Pointer, rows: Pointer, b: Pointer, bias: Pointer, biased: bool, c: Pointer, shape: tuple, panel: Pointer
+) -> None:
+    """A narrow result, where the rows of `a` are contiguous."""
+    m, n, k = shape
+    for column in range(n):
+        for depth in range(k):
+            panel[depth] = b[depth * n + column]
+        for row in range(m):
+            line, sums = at(a, rows[row]), zeros(STRIP)
+            for depth in range(0, k, STRIP):
+                sums += load(at(line, depth), k - depth, sums) * load(at(panel, depth), k - depth, sums)
+            c[row * n + column] = total(sums) + bias[column] if biased else total(sums)
+
+
+@inner
+def _column_products(a: Pointer, depths: Pointer, b: Pointer, c: Pointer, shape: tuple, panel: Pointer) -> None:
+    """A narrow result, where the columns of `a` are contiguous."""
+    m, n, k = shape
+    for top in range(0, m, STRIP):
+        for column in range(n):
+            sums = zeros(STRIP)
+            for depth in range(k):
+                sums += load(at(a, depths[depth] + top), m - top, sums) * b[depth * n + column]
+            store(panel, STRIP, sums)
+            for row in range(min(STRIP, m - top)):
+                c[(top + row) * n + column] = panel[row]
 
 
 @inner

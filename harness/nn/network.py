@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from harness.config.network import conv_layers, image_shape
-from harness.nn import fast, kernels, plain
 from harness.nn.context import Context
 from harness.nn.layout import Layout
 from harness.nn.parameter import Parameter
@@ -47,7 +46,7 @@ class Network:
         self.weights = Parameter(context.tensor(initial).clone().requires_grad_())
         if target:
             self.target_weights = Parameter(self.weights.tensor.detach().clone())
-            self._updates = 0
+            self.target_calls = context.counter()
 
     @property
     def parameters(self) -> list[Parameter]:
@@ -70,34 +69,17 @@ class Network:
 
     def apply(self, weights: Tensor, x: Tensor) -> Tensor:
         """The outputs under any weights [R, P]."""
-        if self.context.fast:
-            return fast.Differentiable.apply(self._flatten(x), weights, self.layout)
-        return plain.forward(self.layout, weights, self._flatten(x))
+        return self.context.backend.forward(self.layout, weights, self._flatten(x))
 
     def update_target(self) -> None:
         """Call after each update: every `target_period_updates` calls, the copy moves `tau` of the way."""
-        self._updates += 1
-        if self._updates % self.context.config.target_period_updates == 0:
-            self._move_target()
-
-    def _move_target(self) -> None:
-        follow(self.context, self.target_weights, self.weights)
+        self.context.backend.follow(self.context, self.target_weights, self.weights, self.target_calls)
 
     def _infer(self, weights: Parameter, x: Tensor) -> Tensor:
-        if self.context.fast:
-            return fast.infer(self.layout, weights.array, self._flatten(x))
-        return plain.forward(self.layout, weights.tensor.detach(), self._flatten(x).detach())
+        return self.context.backend.infer(self.layout, weights, self._flatten(x))
 
     def _flatten(self, x: Tensor) -> Tensor:
         if not self.takes_images:
             return x
         x, scale = x.detach().flatten(2), self.context.spec.obs_scale  # Pixels take no gradient.
-        return x.float() if scale == 1 else x.to(torch.float32, copy=True).mul_(scale)
-
-
-def follow(context: Context, target: Parameter, source: Parameter) -> None:
-    """Move `target` [R, P] towards `source` by the share `tau`."""
-    if context.fast:
-        kernels.blend(target.array, source.array, context.host.tau)
-    else:
-        target.tensor.lerp_(source.tensor.detach(), context.config.tau)
+        return x.float() if scale == 1 else x * scale

@@ -7,6 +7,7 @@ from harness.nn.layout import NORM_EPS, RELU, SILU, TANH
 from harness.nn.simd import LANES, Pointer, at, load, store, total, zeros
 
 f32 = np.float32
+YES, NO = np.True_, np.False_  # Numba would compile a callee again for each literal True or False.
 PAIR = 2 * LANES
 
 
@@ -18,10 +19,10 @@ def activate(activation: int, y: Pointer, size: int) -> None:
             y[i] = f32(0) if y[i] < 0 else y[i]
     elif activation == TANH:
         for i in range(size):
-            y[i] = f32(1) - f32(2) / (_exp(f32(2) * y[i]) + f32(1))
+            y[i] = tanh(y[i])
     elif activation == SILU:
         for i in range(size):
-            gate = f32(1) / (f32(1) + _exp(-y[i]))
+            gate = f32(1) / (f32(1) + exp(-y[i]))
             y[i] *= gate
             y[size + i] = gate + y[i] * (f32(1) - gate)
 
@@ -40,7 +41,12 @@ def activation_backward(activation: int, y: Pointer, dy: Pointer, size: int) -> 
 
 
 @inner
-def _exp(x: float) -> float:
+def tanh(x: float) -> float:
+    return f32(1) - f32(2) / (exp(f32(2) * x) + f32(1))
+
+
+@inner
+def exp(x: float) -> float:
     """e^x as 2^n times a Taylor series of the remainder. Unlike a call to libm, it vectorises."""
     clamped = f32(-80) if x < -80 else (f32(80) if x > 80 else x)
     power = np.rint(clamped * f32(1 / np.log(2)))

@@ -46,6 +46,18 @@ def address(_typing: Any, array: Any) -> Any:
 
 
 @intrinsic
+def pointer(_typing: Any, place: Any, kind: Any) -> Any:
+    """An integer address, or a pointer to something else, as a pointer to the NumPy type `kind`."""
+    result = types.CPointer(kind.dtype)
+
+    def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        cast = builder.inttoptr if isinstance(place, types.Integer) else builder.bitcast
+        return cast(values[0], context.get_value_type(result))
+
+    return result(place, kind), generate
+
+
+@intrinsic
 def at(_typing: Any, pointer: Any, offset: Any) -> Any:
     return pointer(pointer, types.int64), lambda _context, builder, _signature, values: builder.gep(
         values[0], values[1:]
@@ -115,6 +127,25 @@ def total(_typing: Any, vector: Any) -> Any:
         return _call(builder, name, _FLOAT, _FLOAT(-0.0), values[0], fastmath=["reassoc"])
 
     return types.float32(vector), generate
+
+
+@intrinsic
+def largest(_typing: Any, pointer: Any, count: Any) -> Any:
+    """Of `count` floats, at least LANES of them. NaN wins."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        vector = ir.VectorType(_FLOAT, LANES)
+
+        def line(start: Any) -> Any:
+            return builder.load(builder.bitcast(builder.gep(values[0], [start]), vector.as_pointer()), align=4)
+
+        last = builder.sub(values[1], _INT64(LANES))
+        best = cgutils.alloca_once_value(builder, line(last))
+        with cgutils.for_range_slice(builder, _INT64(0), last, _INT64(LANES)) as (start, _):
+            builder.store(_call(builder, f"llvm.maximum.v{LANES}f32", vector, builder.load(best), line(start)), best)
+        return _call(builder, f"llvm.vector.reduce.fmaximum.v{LANES}f32", _FLOAT, builder.load(best))
+
+    return types.float32(pointer, types.int64), generate
 
 
 @intrinsic
