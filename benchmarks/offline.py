@@ -113,7 +113,8 @@ def peak_megabytes(row: str, size: int) -> tuple[float, float]:
             data = f"data=minari data.id={folder}/outside"
         small = "algo.hidden_sizes=[8] algo.batch_size=256" + (" algo.conv=[[1,8,8]]" if row != "cartpole" else "")
         line = f"algo=bc {env} {data} {small} budget.updates=2000 budget.steps=100 tracker=none study={folder}/study"
-        launch = subprocess.Popen([sys.executable, ROOT / "launch.py", *line.split()], stdout=subprocess.DEVNULL)
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        launch = subprocess.Popen([sys.executable, ROOT / "launch.py", *line.split()], **quiet)
         _, status, usage = os.wait4(launch.pid, 0)
         if status:
             raise SystemExit(f"This launch failed: {line}")
@@ -124,7 +125,7 @@ def peak_megabytes(row: str, size: int) -> tuple[float, float]:
 def memory(*rows: str) -> None:
     print(f"{'MB':<12}{'transitions':>12}{'data set':>10}{'peak':>8}{'over 1,000 transitions':>24}{'ratio':>7}")
     for row in rows or MEMORY:
-        constant, _ = peak_megabytes(row, 1000)
+        constant = min(peak_megabytes(row, 1000)[0] for _ in range(2))  # The first may compile kernels.
         for size in (100_000, 1_000_000):
             peak, stored = peak_megabytes(row, size)
             growth = peak - constant

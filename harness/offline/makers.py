@@ -38,7 +38,7 @@ class Maker(ABC):
     def __init__(self, configs: Sequence[RunConfig], folders: Sequence[Path], spec: Spec) -> None:
         self.configs, self.folders, self.spec = list(configs), list(folders), spec
         self.finished = False
-        self.progress = 0.0
+        self.progress = self._deadline = 0.0
         self._work: Iterator[None] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -106,6 +106,7 @@ class Collector(Maker):
         plan = max(data.behaviour_steps, 1)
         seats = [Seat(run, life, data.behaviour, ("behaviour",), plan) for run, life in enumerate(self.learning)]
         self.stint = Stint(seat_agent(seats, configs[0].device), self.learning, data.behaviour_steps)
+        self.provenances: list[Provenance] = []
         self.written = 0  # Data sets that are whole.
 
     def _open_lives(self, steps: int, stream: int) -> list[Life]:
@@ -122,11 +123,12 @@ class Collector(Maker):
             writers = [Writer(folder, self.spec) for folder in self.folders]
             self.stint = Stint(Recorder(self.stint.agent, self.data, rng, writers), self.recording, self.data.size)
             yield from self._play()
-        if not hasattr(self, "provenances"):
-            self.provenances = self._close_books()
+        self.provenances = self.provenances or self._close_books()
         while self.written < len(self.folders):
             yield from self._write(self.written)
             self.written += 1
+        for life in self.learning + self.recording:
+            life.world.close()
 
     def _play(self) -> Iterator[None]:
         while self.stint.steps_left:
@@ -148,8 +150,6 @@ class Collector(Maker):
         ]
         with metered(self.recording):
             played = evaluate(self.configs[0].env, None, seeds, self._recorder.policy()) if count else None
-        for life in self.learning + self.recording:
-            life.world.close()
         return [self._provenance(run, played[run] if played else None) for run in range(len(self.configs))]
 
     def _provenance(self, run: int, greedy: Rollouts | None) -> Provenance:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ from harness.store.files import unwritable
 from harness.world.spaces import translate_actions, translate_observations
 
 METADATA_KEY = "rl_harness"  # Under which our own data sets carry their provenance and settings.
+_AT_ONCE = 50  # Episodes read before the file is opened afresh. HDF5 keeps 50 kB for each until it is closed.
 
 
 class Episode(NamedTuple):
@@ -51,7 +52,8 @@ class Reader:
         """One at a time, as agents see them."""
         steps = 0
         with self._explained():
-            for number, stored in enumerate(self._storage.get_episodes(range(self.count)) if self.count else ()):
+            spans = (range(self.count)[start : start + _AT_ONCE] for start in range(0, self.count, _AT_ONCE))
+            for number, stored in enumerate(chain.from_iterable(map(self._storage.get_episodes, spans))):
                 if len(stored["rewards"]):
                     steps += len(stored["rewards"])
                     yield self._episode(number, stored)
