@@ -4,7 +4,6 @@ Departs from its authors' code: the prior is trained alongside the values, dropo
 the gradient's norm is clipped and not its entries, and the policy that is deployed is greedy.
 """
 
-import numpy as np
 from torch import Tensor
 
 from harness.agents.agent import Learner, Metrics
@@ -23,7 +22,6 @@ class KLControl(Learner):
         self.head = Network(context, context.spec.num_actions, inputs=width, hidden_sizes=[], target=True)
         self.optimizer = Optimizer(context, self.torso.parameters + self.head.parameters)
         self.prior = Clone(context)
-        self.generators = context.rng.child().generators
 
     def act(self, obs: Tensor) -> Tensor:
         return self.greedy(obs)
@@ -47,10 +45,6 @@ class KLControl(Learner):
     def dropped(self, features: Tensor, masks: int) -> Tensor:
         """The torso's outputs [R, B, H], activated, under `masks` dropout masks for each sample: [R, B·masks, H]."""
         _, samples, width = features.shape
-        keep = (1 - self.context.host.dropout).reshape(-1, 1, 1, 1)
-        # Sixteen bits a draw are plenty, and several times as quick as floats.
-        draws = np.stack(
-            [rng.integers(2**16, size=(samples, masks, width), dtype=np.uint16) for rng in self.generators]
-        )
-        scales = (draws.astype(np.float32) < keep * 2**16) * (1 / keep)
-        return (features.relu().unsqueeze(2) * self.context.tensor(scales)).flatten(1, 2)
+        keep = (1 - self.config.dropout).view(-1, 1, 1, 1)
+        kept = self.context.uniform(samples, masks, width) < keep
+        return ((features.relu().unsqueeze(2) / keep) * kept).flatten(1, 2)

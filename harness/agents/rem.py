@@ -1,6 +1,5 @@
 """Random ensemble mixture (Agarwal et al., 2020): every convex combination of K heads must satisfy Bellman."""
 
-import numpy as np
 from torch import Tensor
 
 from harness.agents.agent import Learner, Metrics
@@ -23,8 +22,8 @@ class REM(Learner):
         return self.q.noiseless(obs).mean(3).argmax(2)
 
     def update(self, batch: Transition) -> Metrics:
-        draws = self.context.rng.uniform(1, self.config.heads)  # One mixture for the whole minibatch.
-        mixture = self.context.tensor((draws / draws.sum(2, keepdims=True)).astype(np.float32))
+        draws = self.context.uniform(1, self.config.heads)  # One mixture for the whole minibatch.
+        mixture = draws / draws.sum(2, keepdim=True)
         values = select(self.q(batch.obs), batch.action)
         loss = rem_loss(values, batch.reward, batch.discount, self.q.target(batch.next_obs), mixture)
         self.q.descend(loss)

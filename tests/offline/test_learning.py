@@ -93,6 +93,12 @@ def test_the_contracts_hold(algo):
         np.testing.assert_equal(alone, ([together[run]], [logs[run]]))
 
 
+@pytest.mark.parametrize("algo", ALGOS[:4])
+def test_updates_are_recorded_as_one_kernel_call(algo):
+    pack = finished(configs(f"algo={algo}", TINY, COLLECT))
+    assert pack._lifetimes[0].final_agent.packed.update.obstacle is None
+
+
 @pytest.mark.parametrize("search", ["random", "halving"])
 @pytest.mark.parametrize("mode", ["mode=proxy", SOLVE])
 def test_the_contracts_hold_through_a_search(search, mode):
