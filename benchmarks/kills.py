@@ -33,13 +33,18 @@ def launch(study: Path, steps: int, *more: str) -> subprocess.Popen[bytes]:
 
 
 def log_lines(study: Path, words: str) -> list[str]:
-    logs = sorted(study.glob("packs/*/log.txt"), key=lambda log: log.stat().st_mtime)
-    return [line for log in logs for line in log.read_text().splitlines() if words in line]
+    """Those written since the last kill, after which the logs are emptied."""
+    lines = []
+    for log in study.glob("packs/*/log.txt"):
+        with suppress(FileNotFoundError):  # A launch removes the packs that died with no checkpoint.
+            lines += log.read_text().splitlines()
+    return sorted(line for line in lines if words in line)  # They start with the time.
 
 
 def kill_once(study: Path, steps: int, rng: random.Random) -> list[str]:
     """What was going on at the kill. Nothing, if the sweep ended first."""
-    before = len(log_lines(study, "advancing"))
+    for log in study.glob("packs/*/log.txt"):
+        log.write_text("")
     process = launch(study, steps, "launcher.checkpoint_seconds=0.001")
 
     def wait_for(condition: Callable[[], bool]) -> None:
@@ -51,7 +56,7 @@ def kill_once(study: Path, steps: int, rng: random.Random) -> list[str]:
 
     aim = rng.choices(["start", "training", "checkpoint"], weights=[1, 5, 4])[0]
     if aim != "start":
-        wait_for(lambda: len(log_lines(study, "advancing")) > before)
+        wait_for(lambda: bool(log_lines(study, "advancing")))
     time.sleep(rng.uniform(0, 1.5))
     if aim == "checkpoint":
         wait_for(saving)
@@ -60,7 +65,7 @@ def kill_once(study: Path, steps: int, rng: random.Random) -> list[str]:
     if process.wait() != -signal.SIGKILL:
         assert process.returncode == 0, f"the launch failed; see {study}"
         return []
-    if len(log_lines(study, "advancing")) == before:
+    if not log_lines(study, "advancing"):
         return ["in all", "while starting"]
     progress = float(log_lines(study, "%")[-1].partition("%")[0].rpartition(" ")[2])
     return ["in all", "mid-search" if progress < 50 else "after the search", *["mid-checkpoint"] * saving()]
@@ -69,7 +74,7 @@ def kill_once(study: Path, steps: int, rng: random.Random) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=50)
-    parser.add_argument("--steps", type=int, default=60_000)
+    parser.add_argument("--steps", type=int, default=16_000)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     rng, kills = random.Random(args.seed), Counter[str]()

@@ -1,5 +1,6 @@
 """Where runs go and who watches them. None of this changes a result, so none of it is part of a run's identity."""
 
+import os
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
@@ -8,6 +9,7 @@ from pydantic import AfterValidator, Field, SerializeAsAny
 from harness.config.schema import Count, Natural, Positive, Schema
 
 MAX_RUNS = 100_000  # In one command.
+_PROJECT = "rl-harness"
 
 
 def _one_line(text: str) -> str:
@@ -58,7 +60,7 @@ class SlurmConfig(LauncherConfig):
 class TrackerConfig(Schema):
     name: Literal["wandb", "none"] = "wandb"
     mode: Literal["auto", "online", "offline"] = "auto"
-    project: Annotated[Line, Field(max_length=128), AfterValidator(_project_name)] = "rl-harness"
+    project: Annotated[Line, Field(max_length=128), AfterValidator(_project_name)] = _PROJECT
     entity: Line | None = None
     tags: tuple[Annotated[Line, Field(max_length=64)], ...] = ()
     timeout_seconds: Positive = 20
@@ -76,5 +78,6 @@ def parse_launch(values: Mapping[str, Any]) -> LaunchConfig:
     """Check the keys of `LaunchConfig`, as composed from `conf/`."""
     schema = SlurmConfig if values["launcher"].get("name") == "slurm" else LauncherConfig
     launcher = schema.parse(values["launcher"], "launcher.")
-    tracker = TrackerConfig.parse(values["tracker"], "tracker.")
+    project = values["tracker"].get("project") or os.environ.get("WANDB_PROJECT") or _PROJECT
+    tracker = TrackerConfig.parse({**values["tracker"], "project": project}, "tracker.")
     return LaunchConfig.parse({**values, "launcher": launcher, "tracker": tracker})

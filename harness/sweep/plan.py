@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.config.fit import check_fit, memory_bytes
-from harness.config.launch import LaunchConfig, parse_launch
+from harness.config.launch import LaunchConfig, TrackerConfig, parse_launch
 from harness.config.run import RunConfig, parse_run
 from harness.config.schema import suggest
 from harness.errors import ConfigError, StudyError
@@ -49,6 +49,7 @@ def make_plan(sweep: Sweep) -> Plan:
             config = config.model_copy(update={"data": firsts[setting].config.data})
         runs.setdefault(config.run_id, firsts[setting]._replace(config=config, launcher=launch.launcher))
     launch = _common(list(launches.values()))
+    _check_login(launch.tracker)
     if launch.study:
         study = Path(launch.study).expanduser()
     else:
@@ -114,6 +115,14 @@ def _check_gpu(device: str) -> None:
             f"device={device}, but torch finds {torch.cuda.device_count()} GPUs here. "
             "Use device=cpu, or launcher=slurm to run on a node that has one."
         )
+
+
+def _check_login(tracker: TrackerConfig) -> None:
+    if tracker.name == "wandb" and tracker.mode == "online":
+        from harness.tracking.session import is_online
+
+        if not is_online(tracker):
+            raise ConfigError("tracker.mode=online, but W&B has no key. Run `wandb login`, or set tracker.mode=auto.")
 
 
 def _common(launches: list[LaunchConfig]) -> LaunchConfig:

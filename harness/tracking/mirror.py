@@ -11,19 +11,17 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import wandb
-
 from harness.config.launch import TrackerConfig
-from harness.errors import HarnessError
 from harness.store import checkpoint
 from harness.store.files import redirect_output
 from harness.store.packs import PackFolder
 from harness.store.record import Record
 from harness.store.study import StudyFolder
 from harness.tracking.lifetime import LifetimeRun, is_mirrored
-from harness.tracking.session import is_online
+from harness.tracking.session import end_session, is_online
 
 _POLL_SECONDS = 1.0
+_MAX_FAILURES = 4  # Then the rest is left to `harness sync`.
 _ORPHAN_SECONDS = 30.0  # To close its runs, once no parent is left to end it if W&B hangs.
 
 
@@ -32,6 +30,7 @@ class Follower:
         self._study, self._tracker = study, tracker
         self.online = is_online(tracker)
         self.complete = self.online or tracker.mode != "online"
+        self._failures = 0
         self._packs: dict[PackFolder, list[str]] = {}
         self._seen: dict[PackFolder, float] = {}
         self._open: dict[str, LifetimeRun] = {}
@@ -59,19 +58,19 @@ class Follower:
         self._attempt(lambda: log_results(self._study, self._tracker, online=self.online))
 
     def _attempt(self, action: Callable[[], object]) -> None:
-        try:
-            action()
-        except Exception as error:
-            traceback.print_exc()
-            self.complete = False
-            if isinstance(error, HarnessError):  # A fault in the study's files, not in W&B.
+        while self._failures < _MAX_FAILURES:
+            try:
+                action()
                 return
+            except Exception:
+                traceback.print_exc()
+            self._failures += 1
             self._open.clear()
-            wandb.teardown(exit_code=1)  # The next run starts a new W&B service.
+            end_session()
             if self.online:
                 _note("W&B cannot be reached. From here on, runs are kept offline.")
-                self.online = False
-                self._attempt(action)
+                self.online = self.complete = False
+        self.complete = False
 
     def _new_records(self, pack: PackFolder) -> dict[str, Record]:
         try:
@@ -140,5 +139,5 @@ def main() -> None:
     follower.poll(last=True)
     if results:
         follower.log_results()
-    wandb.teardown()
+    end_session()
     os._exit(0 if follower.complete else 1)

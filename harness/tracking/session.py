@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -67,6 +68,12 @@ def open_run(
         settings=settings,
         **{"group": study_name(study), **fields},
     )
+
+
+def end_session() -> None:
+    """Stop W&B's service, failing any run still open. The next run starts a new one, even if this one had crashed."""
+    with suppress(Exception, SystemExit):  # W&B raises either when its service is dead.
+        wandb.teardown(exit_code=1)
 
 
 def study_tracker(study: StudyFolder) -> TrackerConfig:

@@ -11,7 +11,7 @@ from harness.errors import HarnessError
 from harness.store.study import StudyFolder
 from harness.tracking.lifetime import LifetimeRun, is_mirrored
 from harness.tracking.results import log_results
-from harness.tracking.session import is_online, study_tracker
+from harness.tracking.session import end_session, is_online, study_tracker
 
 
 def main(argv: list[str]) -> int:
@@ -36,7 +36,7 @@ def main(argv: list[str]) -> int:
     except (wandb.Error, TimeoutError, OSError) as error:
         raise HarnessError(f"W&B failed: {error}\nRun `harness sync` again to go on from there.") from None
     finally:
-        wandb.teardown()
+        end_session()
     place = f"the W&B project {tracker.project}" if online else f"offline runs in {study.path / 'wandb'}"
     print(f"Added {len(missing)} of {len(finished)} finished runs to {place}.")
     if len(missing) < len(finished):

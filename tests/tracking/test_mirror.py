@@ -9,8 +9,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
-import wandb
 from sweep.driving import command, until
 
 import harness
@@ -22,7 +22,7 @@ from harness.store.study import StudyFolder
 from harness.sweep import compose_runs
 from harness.sweep.mirroring import Mirror
 from harness.tracking.mirror import Follower
-from harness.tracking.session import is_online, offline_folders, wandb_id
+from harness.tracking.session import end_session, is_online, offline_folders, wandb_id
 
 SMALL = ["algo=random", "budget.steps=2000", "launcher.workers=1"]
 
@@ -40,13 +40,14 @@ def read_back(study, run_id):
 @pytest.fixture
 def packed(tmp_path):
     """A study with two planned runs in one pack, which the test advances itself."""
+    end_session()  # Whatever service an earlier test left has other settings.
     study, configs = StudyFolder.create(tmp_path / "s"), compose_runs([*SMALL, "seed=0,1"])
     for config in configs:
         study.run(config.run_id).write_plan(config, "code")
     folder = PackFolder.new(study.path)
     folder.write_claim(Claim([config.run_id for config in configs], {}, "owner", 0))
     yield study, folder, start_pack(configs, study=study.path)
-    wandb.teardown()
+    end_session()
 
 
 def finish(study, pack):
@@ -110,6 +111,20 @@ def test_a_run_that_dies_past_its_checkpoint_stays_one_run_with_each_step_once(p
     assert (summary["exit_code"], history[-1]["total_reward"]) == (0, 2000)  # CartPole pays 1 a step.
 
 
+def test_a_crash_of_wandbs_own_service_loses_no_row(packed):
+    study, folder, pack = packed
+    follower = Follower(study, TrackerConfig())
+    follower.add(folder)
+    follower.poll()
+    [service] = [child for child in psutil.Process().children() if child.name() == "wandb-core"]
+    service.kill()
+    service.wait()
+    finish(study, pack)
+    follower.poll(last=True)
+    summary, history = read_back(study, pack.configs[0].run_id)
+    assert (follower.complete, summary["exit_code"], history[-1]["total_reward"]) == (True, 0, 2000)
+
+
 def test_sync_mirrors_an_untracked_study_and_twice_adds_nothing(packed):
     study, _, pack = packed
     finish(study, pack)
@@ -125,6 +140,7 @@ def test_sync_mirrors_an_untracked_study_and_twice_adds_nothing(packed):
 
 def test_runs_are_online_only_with_a_key_and_no_word_against_it():
     assert not is_online(TrackerConfig())
+    assert "Run `wandb login`" in command("run", "tracker.mode=online")[1]
     os.environ.update(closed_port())
     assert (is_online(TrackerConfig()), is_online(TrackerConfig(mode="offline"))) == (True, False)
     os.environ["WANDB_MODE"] = "offline"
