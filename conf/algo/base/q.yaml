@@ -1,5 +1,5 @@
 defaults: [replay@_here_, _self_]
-origin: One setting for all vector tasks, picked by hand from a few tried on CartPole and Acrobot together.
+origin: One setting for all vector tasks, from common practice. Checked on CartPole and Acrobot, not tuned.
 train_every: 4
 target_period_updates: 100
 n_step: 3

@@ -1,0 +1,2 @@
+# @package algo
+defaults: [/preset/atari/q@_here_, _self_]

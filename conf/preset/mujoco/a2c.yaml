@@ -1,0 +1,3 @@
+# @package algo
+normalize_obs: true
+normalize_reward: true

@@ -1,0 +1,4 @@
+# @package algo
+defaults: [/preset/ou/epsilon@_here_, _self_]
+double: true
+dueling: true
