@@ -23,5 +23,5 @@ arms:
 sizes:
   reduced:
     seed: 0..4
-    budget.steps: 60_000
-    budget.updates: 15_000
+    budget.steps: 150_000
+    budget.updates: 40_000

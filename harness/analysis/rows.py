@@ -170,7 +170,10 @@ def make_rows(runs: list[Run]) -> list[Row]:
         _retitle(sets, "data_terms", [flatten({"data": same_source[0].data.get("name"), **terms}) for terms in own])
     for same_title in grouped(runs, lambda run: (run.algo, run.env, run.mode)):
         agents = grouped(same_title, lambda run: fingerprint(run.conditions))
-        _retitle(agents, "algo", told_apart(same_title[0].algo, [group[0].conditions for group in agents]))
+        conditions = [dict(group[0].conditions) for group in agents]
+        if len({each["budget.updates"] for each in conditions if "budget.updates" in each}) == 1:
+            conditions = [{key: each[key] for key in each if key != "budget.updates"} for each in conditions]
+        _retitle(agents, "algo", told_apart(same_title[0].algo, conditions))
     families = grouped(runs, lambda run: run.family)
     rows = [_make_row(arm, family) for family in families for arm in grouped(family, lambda run: run.arm)]
     for row in (row for row in rows if row.first.data):
