@@ -9,15 +9,20 @@ import traceback
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cloudpickle
 
+from harness import contracts
+from harness.agents.global_rngs import global_fingerprints
 from harness.config.fit import check_fit
 from harness.config.kinds import parse_algo
+from harness.config.network import NetworkConfig
 from harness.config.run import BudgetConfig, RunConfig
 from harness.config.search import SearchConfig
+from harness.contracts import ContractError, Outcome
 from harness.errors import ConfigError, HarnessError
+from harness.lifetime import Pack
 from harness.sweep import compose_runs
 from harness.world import check_env
 
@@ -25,7 +30,7 @@ USAGE = """Usage: harness check [OVERRIDE ...] [--config-dir FOLDER]
 
 Takes the overrides of `harness run`, and tests each setting on short runs: the ledger, seeding, pack independence,
 exact resume, and moving between packs. Unless you give a budget, runs last about 1,000 steps beyond any warm-up.
-Nothing is written. Exits with 1 if a contract is broken.
+It writes no study, and exits with 1 if a contract is broken.
 
   harness check --config-dir conf algo=my_agent
   harness check algo=random env=gym env.id=my_env:Corridor-v0"""
@@ -76,21 +81,20 @@ def main(argv: list[str]) -> int:
     return int(not all(passed))
 
 
-def _changed(config: RunConfig, **changes: Any) -> RunConfig:
-    return RunConfig.parse({key: getattr(config, key) for key in RunConfig.model_fields} | changes)
-
-
 def _shortened(config: RunConfig) -> RunConfig:
     """With a budget that is enough to learn a little, and to hold any search."""
     mode, spec = config.mode, check_env(config.env, config.mode)
-    if config.budget.steps is None:
-        return _changed(config, budget=config.budget.model_copy(update={"updates": LEARNING_STEPS // 4}))
     if mode.name == "solve":
         mode = mode.model_copy(update={"eval_episodes": 2, "test_episodes": 2})
+    if config.data:
+        budget = config.budget.model_copy(update={"updates": LEARNING_STEPS // 4})
+        config = contracts.changed(config, mode=mode, budget=budget)
+    if config.budget.steps is None:
+        return config
     steps = config.algo.steps_before_learning(mode.num_envs) + max(LEARNING_STEPS, 20 * mode.num_envs)
     while steps < config.budget.steps:
         try:
-            short = _changed(config, mode=mode, budget=config.budget.model_copy(update={"steps": steps}))
+            short = contracts.changed(config, mode=mode, budget=config.budget.model_copy(update={"steps": steps}))
             check_fit(short, spec)
             return short
         except ConfigError:
@@ -105,8 +109,6 @@ def _at_random(config: RunConfig) -> RunConfig:
 
 
 def _checks(subject: str, config: RunConfig) -> Iterator[Check]:
-    from harness import contracts  # After the settings are known to be good, since torch takes seconds to import.
-
     algo = config.algo
     pack = contracts.neighbours(config) if algo.packable else [config]
     alone = "" if algo.packable else "each of its runs has a pack of its own"
@@ -114,17 +116,24 @@ def _checks(subject: str, config: RunConfig) -> Iterator[Check]:
     yield Check("ledger", partial(contracts.check_ledger, config))
     yield Check("seeding", partial(contracts.check_seeding, config))
     if subject == "agent":
-        yield Check("pack independence", partial(contracts.check_pack_independence, pack), alone)
+        yield Check("pack independence", partial(_check_independence, pack), alone)
     yield Check("resume", partial(contracts.check_resume, pack, finish_in_new_process), restarts)
     if subject == "agent":
         offline = "it learns from a data set" if config.data else ""
         yield Check("moving between packs", partial(contracts.check_moving_rows, pack), alone or offline)
 
 
+def _check_independence(pack: list[RunConfig]) -> None:
+    contracts.check_pack_independence(pack)
+    if isinstance(pack[0].algo, NetworkConfig) and not pack[0].data:
+        contracts.check_independence_as_written(pack)
+
+
 def _report(subject: str, config: RunConfig) -> bool:
     """Stops at the first failure, since later checks rest on earlier ones."""
     title = config.env.title if subject == "environment" else f"{config.algo.name} on {config.env.title}"
-    print(f"The {subject} {title} ({config.mode.name} mode, {config.planned_steps:,} steps a run)", flush=True)
+    unit = "updates" if config.counts_updates else "steps"
+    print(f"The {subject} {title} ({config.mode.name} mode, {config.planned_steps:,} {unit} a run)", flush=True)
     for name, run, exempt in _checks(subject, config):
         if exempt:
             print(f"  skipped  {name}: {exempt}")
@@ -137,9 +146,6 @@ def _report(subject: str, config: RunConfig) -> bool:
 
 
 def _problem(subject: str, name: str, run: Callable[[], None], config: RunConfig) -> str | None:
-    from harness.agents.global_rngs import global_fingerprints
-    from harness.contracts import ContractError
-
     before = global_fingerprints()
     try:
         run()
@@ -157,10 +163,8 @@ def _problem(subject: str, name: str, run: Callable[[], None], config: RunConfig
     return None
 
 
-def finish_in_new_process(pack: Any) -> Any:
+def finish_in_new_process(pack: Pack) -> list[Outcome]:
     """As a requeued job does, so that state kept in a class or a module is left behind."""
-    from harness.contracts import ContractError
-
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "pack")).write_bytes(cloudpickle.dumps(pack))
         command = [sys.executable, "-c", "from harness.check import _finish_saved; _finish_saved()", str(path)]
@@ -173,7 +177,5 @@ def finish_in_new_process(pack: Any) -> Any:
 
 
 def _finish_saved() -> None:
-    from harness.contracts import finish
-
     path = Path(sys.argv[1])
-    path.write_bytes(pickle.dumps(finish(pickle.loads(path.read_bytes()))))
+    path.write_bytes(pickle.dumps(contracts.finish(pickle.loads(path.read_bytes()))))

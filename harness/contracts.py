@@ -14,6 +14,7 @@ import cloudpickle
 import numpy as np
 
 from harness.agents import Agent
+from harness.agents.learning_agent import LearningAgent
 from harness.config.run import RunConfig
 from harness.errors import ConfigError, HarnessError
 from harness.lifetime import Pack, start_pack
@@ -31,16 +32,20 @@ class ContractError(HarnessError):
     """Says what differed."""
 
 
+def changed(config: RunConfig, **changes: Any) -> RunConfig:
+    return RunConfig.parse({key: getattr(config, key) for key in RunConfig.model_fields} | changes)
+
+
 def neighbours(config: RunConfig, count: int = 3) -> list[RunConfig]:
     """`config` and others for its pack, with the next seeds and slightly smaller real-valued settings."""
-    configs, fields = [config], {key: getattr(config, key) for key in RunConfig.model_fields}
+    configs = [config]
     for index in range(1, count):
         algo = config.algo
         for key, value in config.algo.hyperparameters.items():
             if isinstance(value, float):
                 with suppress(ConfigError):
                     algo = algo.with_params({key: value * 0.97**index})
-        configs.append(RunConfig.parse({**fields, "algo": algo, "seed": config.seed + index}))
+        configs.append(changed(config, algo=algo, seed=config.seed + index))
     return configs
 
 
@@ -66,12 +71,15 @@ def check_ledger(config: RunConfig) -> None:
         "the record": record.steps,
         "its episodes": record.episodes.length.sum(),
         "its segments": sum(segment.steps for segment in record.segments),
-        "its curve": record.bins["end_step"][-1],
+        "its curve": record.bins["end_step"].max(initial=0),
         "its rewards": len(pack.attachments(0).rewards),
     }
+    unit = "steps"
+    if config.counts_updates:  # It has no stream.
+        counts, unit = {"the record": record.updates}, "updates"
     for book, count in counts.items():
         if count != asked:
-            raise ContractError(f"{asked:,} steps were asked for, but there are {count:,} in {book}.")
+            raise ContractError(f"{asked:,} {unit} were asked for, but there are {count:,} in {book}.")
 
 
 def check_seeding(config: RunConfig) -> None:
@@ -82,6 +90,14 @@ def check_seeding(config: RunConfig) -> None:
 def check_pack_independence(configs: Sequence[RunConfig]) -> None:
     """Each run comes out the same, bit for bit, alone and beside the others."""
     _require_equal(play(configs), [play([config])[0] for config in configs], "A run alone and the same run in a pack")
+
+
+def check_independence_as_written(configs: Sequence[RunConfig]) -> None:
+    """The same for a learner's update in plain torch, as on a GPU. Its recording keeps runs apart whatever it does."""
+    with training():
+        halves = (_Half(pack, recorded=False) for pack in [configs, *([each] for each in configs)])
+        together, *alone = (_live(half.agent, half.lives) for half in halves)
+    _require_equal(together, [each for (each,) in alone], "In plain torch, a run alone and the same run in a pack")
 
 
 def check_resume(configs: Sequence[RunConfig], carry_on: Callable[[Pack], list[Outcome]] = finish) -> None:
@@ -115,13 +131,15 @@ def check_moving_rows(configs: Sequence[RunConfig]) -> None:
 class _Half:
     """A packed agent and its streams, halfway through their budget."""
 
-    def __init__(self, configs: Sequence[RunConfig]) -> None:
+    def __init__(self, configs: Sequence[RunConfig], *, recorded: bool = True) -> None:
         self.lives = [Life(config, config.env, config.schedule.steps) for config in configs]
         seats = [
             Seat(run, life, config.algo, ("final",), life.planned_steps)
             for run, (life, config) in enumerate(zip(self.lives, configs, strict=True))
         ]
         self.agent = seat_agent(seats, configs[0].device)
+        if isinstance(self.agent, LearningAgent) and not recorded:
+            self.agent.update.obstacle = "it is being checked as written"
         _live(self.agent, self.lives)
 
 

@@ -67,15 +67,9 @@ def _chosen(place: Path | None) -> list[tuple[str, str, dict[str, ScoredRun]]]:
 
 def _episode(run: ScoredRun, seed: int) -> tuple[list[Array], Array]:
     """Frames, and actions [steps, dimensions], under the conditions that the run was evaluated in."""
-    policy, actions = harness.load_policy(run.folder.path), []
-
-    def act(obs: Array) -> Array:
-        action = np.asarray(policy(obs))
-        actions.append(action.flatten())
-        return action
-
+    actions: list[Array] = []
     env = EnvConfig.parse(run.config["env"], "env.").with_kwargs(run.config["mode"].get("eval_kwargs"))
-    return render_episode(env, act, seed), np.array(actions)
+    return render_episode(env, harness.load_policy(run.folder.path), seed, actions), np.array(actions)
 
 
 def _write_gif(frames: list[Array], path: Path) -> None:

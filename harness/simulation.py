@@ -3,7 +3,7 @@
 from contextlib import AbstractContextManager
 from typing import Any, Protocol, runtime_checkable
 
-from harness.spec import Array
+from harness.spec import Array, Step
 
 Moment = Any  # An environment's whole state, which can be kept and pickled.
 
@@ -29,6 +29,9 @@ class Simulation(Lookahead, Protocol):
     @property
     def obs(self) -> Array:
         """What will be acted on next, [R, E, ...]."""
+
+    def outcomes(self, run: int, copy: int, action: Any, count: int) -> Step:
+        """Independent results of one action, as arrays that lead with [count]. They are counted, and move nothing."""
 
     def restore(self, run: int, copy: int, moment: Moment, seed: int) -> None:
         """Cut the running episode and go on from `moment`, in the random future that `seed` names. For `observe`."""

@@ -13,7 +13,7 @@ from harness.jit import kernel
 from harness.nn import Context
 from harness.spec import Array, Step
 
-VISITS, TOTAL, LOWEST, HIGHEST = range(4)  # Returns that follow the action into a node, and those that leave it.
+VISITS, TOTAL, LOWEST, HIGHEST = range(4)  # A node's total counts the action into it. Its extremes do not.
 
 
 class MCTS(Planner):

@@ -156,8 +156,11 @@ class Simulation(Lookahead):
 
     def __init__(self, stream: SolveStream) -> None:
         super().__init__(stream._simulators, stream._active, lambda: stream.obs)
-        self._restore = stream.restore
+        self._stream = stream
+
+    def outcomes(self, run: int, copy: int, action: Any, count: int) -> Step:
+        return self._stream.outcomes(run, action, count, copy)
 
     def restore(self, run: int, copy: int, moment: Snapshot, seed: int) -> None:
-        self._restore(run, moment, copy)
+        self._stream.restore(run, moment, copy)
         self._simulator(run, copy).reseed(seed)

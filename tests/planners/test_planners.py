@@ -6,6 +6,8 @@ import pytest
 from envs import read_log
 
 from harness import contracts
+from harness.agents.planner import Planner
+from harness.agents.random import RandomAgent
 from harness.errors import ConfigError, ModeError
 from harness.lifetime import start_pack
 from harness.store.record import Ending
@@ -27,6 +29,15 @@ def finished(line):
     return pack
 
 
+class Sampler(Planner, RandomAgent):
+    def act(self, obs):
+        assert self.simulation.outcomes(0, 0, 1, 5).reward.tolist() == [1] * 5
+        return super().act(obs)
+
+    def policy(self):
+        return lambda obs: np.zeros(obs.shape[:2], int)
+
+
 def best_return(record):
     return np.mean(next(each.returns for each in record.evaluations if each.purpose == "test"))
 
@@ -38,6 +49,12 @@ def test_go_explore_reaches_mountain_cars_goal_where_random_does_not():
         for record in map(pack.record, range(2)):
             assert (Ending.TERMINATED in record.episodes.ending) == reaches
             assert (best_return(record) > -200) == reaches
+
+
+def test_it_is_the_archive_that_gets_there_and_not_only_repeated_actions():
+    task = f"algo=go_explore algo.repeat_chance=0 env=mountaincar env.time_limit=1000 budget.steps=50000 {SHORT}"
+    record = finished(f"{task} algo.cells=20 algo.explore_steps=20 mode.eval_every=50000").record(0)
+    assert Ending.TERMINATED in record.episodes.ending
 
 
 def test_mcts_balances_cartpole():
@@ -106,6 +123,12 @@ def test_imagining_agrees_with_stepping_and_stops_at_the_end():
     real = [sandbox.step(action)[1] for action in actions[:4]]
     assert sandbox.imagine(start, actions, 0).tolist() == real
     assert sandbox.steps == 8
+
+
+def test_a_users_planner_can_sample_outcomes_which_are_counted():
+    algo = f"algo=random algo.kind=planner algo.target={__name__}:Sampler"
+    pack = finished(f"{algo} env.time_limit=2 budget.steps=4 mode.eval_every=4 {SHORT}")
+    assert pack.record(0).simulator_steps == 4 * 5 + 3 * 2  # And three evaluation episodes of two steps.
 
 
 def test_a_full_archive_takes_no_new_cells():
