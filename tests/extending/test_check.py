@@ -78,7 +78,7 @@ def test_each_examples_commands_work_from_a_folder_of_ones_own(tmp_path, monkeyp
     monkeypatch.setenv("PYTHONPATH", str(EXAMPLES.parent))
     lines = (folder / f"{name}.py").read_text().splitlines()
     checking, running = (line.replace("'", "").split() for line in lines if line.startswith("    harness "))
-    small = ["budget.steps=1000", "seed=0", "tracker=none", "study=study"]
+    small = ["tracker=none", "study=study", "budget.steps=1000", "seed=0"]
     for command in (checking, running + small):
         subprocess.run([sys.executable, "-m", *command], cwd=folder, check=True)
     assert [run.record.steps for run in harness.load(folder / "study").done] == [1000]
