@@ -1,5 +1,6 @@
 """Deciding whether a recording can stand for a learner's update, and running it if so."""
 
+import inspect
 import operator
 import random
 from collections.abc import Callable, Iterator, Sequence
@@ -84,36 +85,27 @@ class _Recording:
         frame, arrays = dismantle((learner, context), context.runs)
         blanks = [_blank(array) for array in arrays]
         stand_in, blank_context = assemble(frame, blanks)
-        blank_batch = [None if field is None else _blank(field) for field in batch]
-        pairs = [
-            pair for pair in zip((*batch, *arrays), (*blank_batch, *blanks), strict=True) if torch.is_tensor(pair[0])
-        ]
-        tracer = Tracer()
-        for _, blank in pairs:
-            tracer.declare(blank)
-        backend = blank_context.backend = TraceBackend(tracer, context.updates)
         for changing in ("steps", "updates", "host", "rng", "settings"):
             delattr(blank_context, changing)
+        blank_batch = type(batch)(*(None if field is None else _blank(field) for field in batch))
+        outside = [*filter(torch.is_tensor, (*batch, *arrays))]
+        if not all(tensor.is_contiguous() for tensor in filter(torch.is_tensor, arrays)):
+            raise NotImplementedError("the learner keeps a tensor that is not contiguous")
 
+        # State that is out of sight, such as a module's own generator, shows as a difference between two recordings.
         state, generators = _PythonState(stand_in), _global_generators()
-        with _NoEscape(), tracer:
-            metrics = {name: value.detach() for name, value in stand_in.update(type(batch)(*blank_batch)).items()}
-            first_result = len(tracer.outside)
-            for value in metrics.values():
-                tracer.declare(result := torch.empty(value.shape))
-                result.copy_(value)
-        if not state.unchanged() or generators != _global_generators():
+        known = [*filter(torch.is_tensor, (*blank_batch, *blanks))]
+        takes = [_trace(stand_in, blank_context, blank_batch, known, context.updates) for _ in range(2)]
+        (self._program, backend, results), (again, _, _) = takes
+        if not (state.unchanged() and generators == _global_generators() and self._program.same_as(again)):
             raise NotImplementedError("the update changes Python state")
 
         self.periods, self._draws = backend.periods, backend.draws
-        self._program = Program(tracer.instructions, len(tracer.outside), backend.tables)
-        self._results = {name: torch.empty(context.runs, *value.shape[1:]) for name, value in metrics.items()}
-        if any(value.shape[:1] != (1,) for value in metrics.values()) or not all(
-            map(Tensor.is_contiguous, filter(torch.is_tensor, arrays))
-        ):
-            raise NotImplementedError("a metric has no run axis, or the learner keeps a tensor that is not contiguous")
-        for place, tensor in [*enumerate(real for real, _ in pairs), *enumerate(self._results.values(), first_result)]:
+        self._results = {name: torch.empty(context.runs, *shape) for name, (_, shape) in results.items()}
+        for place, tensor in enumerate(outside):
             self._program.bind(place, tensor)
+        for name, (place, _) in results.items():
+            self._program.bind(place, self._results[name])
 
     def run(self, fields: Sequence[Tensor], context: Context) -> dict[str, Tensor]:
         """The results are overwritten by the next call."""
@@ -122,6 +114,24 @@ class _Recording:
             self._program.bind(place, context.backend.random(context, method, shape))
         self._program.run(context.progress, context.diverged)
         return self._results
+
+
+def _trace(
+    learner: Any, context: Context, batch: Any, known: Sequence[Tensor], updates: int
+) -> tuple[Program, TraceBackend, dict[str, tuple[int, torch.Size]]]:
+    """One update's program. With it, for each metric, its outside buffer and its shape for one run."""
+    tracer, results = Tracer(), {}
+    for tensor in known:
+        tracer.declare(tensor)
+    backend = context.backend = TraceBackend(tracer, updates)
+    with _NoEscape(), tracer:
+        for name, value in learner.update(batch).items():
+            if value.shape[:1] != (1,):
+                raise NotImplementedError(f"the metric {name} has no run axis")
+            results[name] = len(tracer.outside), value.shape[1:]
+            tracer.declare(result := torch.empty(value.shape))
+            result.copy_(value.detach())
+    return Program(tracer.instructions, len(tracer.outside), backend.tables), backend, results
 
 
 class _PythonState:
@@ -141,6 +151,8 @@ def _containers(value: Any, seen: set[int]) -> Iterator[Any]:
     if id(value) in seen or isinstance(value, _SETTLED):
         return
     seen.add(id(value))
+    if inspect.ismethod(value):
+        yield from _containers(value.__self__, seen)
     if hasattr(value, "__dict__") or isinstance(value, dict | list | tuple):
         view = (
             value if isinstance(value, list | tuple) else (value if isinstance(value, dict) else vars(value)).values()

@@ -50,6 +50,9 @@ class Program:
         self._bases[0] = self._panel = self._arena.data_ptr()
         self._bound: list[Any] = [None] * outside
 
+    def same_as(self, other: "Program") -> bool:
+        return np.array_equal(self._code, other._code) and np.array_equal(self._arena, other._arena, equal_nan=True)
+
     def bind(self, place: int, tensor: Tensor) -> None:
         """Have the outside buffer at `place` be `tensor` [R, ...], which must be contiguous."""
         self._bound[place] = tensor
@@ -65,7 +68,7 @@ class Program:
 
 
 def _allocate(instructions: Sequence[Instruction]) -> tuple[dict[Buffer, int], int]:
-    """Each buffer's offset in the arena, and its size. A temporary takes the room of the last one of its size to die."""
+    """Each buffer's offset in the arena, and its size. A temporary takes the room of the last to die of its size."""
     last_use = {buffer: line for line, each in enumerate(instructions) for buffer, _ in each.operands}
     offsets: dict[Buffer, int] = {}
     free: dict[int, list[int]] = defaultdict(list)

@@ -70,9 +70,10 @@ def _squared_error(x: Tensor, target: Tensor, reduction: int = 1) -> Tensor:
 
 
 def _power(x: Tensor, exponent: Any) -> Tensor:
-    if isinstance(exponent, Tensor) or exponent not in (1, 2, 3, 0.5):
+    if isinstance(exponent, Tensor) or not 0 < abs(exponent) <= 4 or 2 * exponent % 1:
         raise NotImplementedError(f"pow with exponent {exponent}")
-    return x.sqrt() if exponent == 0.5 else math.prod([x] * (int(exponent) - 1), start=x.clone())
+    result = math.prod([x] * int(abs(exponent)), start=x.sqrt() if exponent % 1 else torch.ones_like(x))
+    return result if exponent > 0 else 1 / result
 
 
 def _cat(parts: Sequence[Tensor], dim: int = 0) -> Tensor:
@@ -107,6 +108,13 @@ def _norm(x: Tensor, order: float = 2, dims: Dims = None, keepdim: bool = False,
     if order != 2:
         raise NotImplementedError(f"a norm of order {order}")
     return torch.ops.aten.sum.dim_IntList(x * x, dims, keepdim, dtype=dtype).sqrt()
+
+
+def _scatter(x: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
+    if index.shape[dim] != 1:
+        raise NotImplementedError("scatter to positions that may repeat")
+    hit = torch.zeros_like(x).scatter_add(dim, index, torch.ones_like(source))
+    return torch.where(hit > 0, source, x)
 
 
 def _sigmoid(x: Tensor) -> Tensor:
@@ -172,6 +180,7 @@ RULES: dict[str, Callable[..., Any]] = {
     "huber_loss_backward": _huber_backward,
     "mse_loss": _squared_error,
     "mse_loss_backward": lambda grad, x, target, reduction: _spread(grad, x, reduction) * (x - target) * 2,
+    "scatter": _scatter,
     "cat": _cat,
     "stack": lambda parts, dim=0: _cat([part.unsqueeze(dim) for part in parts], dim),
     "slice_backward": _embed(torch.ops.aten.slice),

@@ -1,0 +1,2 @@
+# @package _global_
+# Selects preset/cleanrl/, CleanRL's settings for classic control.

@@ -1,0 +1,3 @@
+# @package algo
+origin: CleanRL's setting for classic control, which has four environments.
+rollout_steps: 128
