@@ -8,7 +8,7 @@ time_minutes: 240  # A job that needs longer saves itself and is requeued.
 warning_seconds: 120  # How long before the time limit it starts to save.
 cpus: 1  # Of each job.
 gpus: null  # Of each job. null: one with device=cuda, otherwise none.
-mem_gb: null  # Of each job. null: 4 for each CPU.
+mem_gb: null  # Of each job. null: what its packs need, which are kept to 4 GB for each CPU.
 setup: []  # Shell lines that run first, such as `module load cuda`.
 sbatch: {}  # Any other sbatch options, such as {mail-type: FAIL}.
 max_jobs: 256  # Running at once.

@@ -52,10 +52,6 @@ class SlurmConfig(LauncherConfig):
     max_array: Count | None
     max_requeues: Natural
 
-    @property
-    def job_gb(self) -> float:
-        return self.mem_gb or 4 * self.cpus
-
 
 class TrackerConfig(Schema):
     name: Literal["wandb", "none"] = "wandb"

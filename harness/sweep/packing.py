@@ -113,7 +113,7 @@ def _jobs(launcher: LauncherConfig, runs: list[PlannedRun], resumed: list[Pack])
 
 def _capacity(launcher: LauncherConfig) -> tuple[int, int]:
     if isinstance(launcher, SlurmConfig):
-        return launcher.cpus, int(launcher.job_gb * GB)
+        return launcher.cpus, int((launcher.mem_gb or 4 * launcher.cpus) * GB)
     return usable_cores(), int(launcher.mem_gb * GB) if launcher.mem_gb else usable_bytes()
 
 

@@ -25,7 +25,7 @@ from harness.store.packs import Owner
 from harness.store.study import StudyFolder
 from harness.sweep import scheduler
 from harness.sweep.claims import Work, claim
-from harness.sweep.packing import Job, resources, split
+from harness.sweep.packing import GB, Job, resources, split
 from harness.sweep.plan import Plan
 from harness.sweep.scheduler import SlurmError
 
@@ -160,7 +160,7 @@ def _executor(plan: Plan, array: Array, after: int | None) -> Iterator[tuple[_Ex
             ntasks_per_node=1,
             cpus_per_task=launcher.cpus,
             gpus_per_node=(int(_needs_gpu(array.jobs[0])) if launcher.gpus is None else launcher.gpus) or None,
-            mem=None if any(key.startswith("mem") for key in extra) else f"{round(launcher.job_gb * 1024)}M",
+            mem=None if any(key.startswith("mem") for key in extra) else f"{round(_memory_gb(array) * 1024)}M",
             setup=launcher.setup or None,
             wckey=None,
             stderr_to_stdout=True,
@@ -183,6 +183,11 @@ def _outside_any_job() -> Iterator[None]:
         yield
     finally:
         os.environ.update(hidden)
+
+
+def _memory_gb(array: Array) -> float:
+    """Unless it is set, half as much again as the estimate, which cannot know what a user's own agent holds."""
+    return array.launcher.mem_gb or max(4, math.ceil(1.5 * max(job.memory_bytes for job in array.jobs) / GB))
 
 
 def _settings(job: Job) -> SlurmConfig:
