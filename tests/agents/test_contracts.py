@@ -34,6 +34,7 @@ def test_a_run_is_the_same_alone_in_a_pack_moved_and_resumed(name):
     contracts.check_pack_independence(pack)
     contracts.check_resume(pack)
     contracts.check_moving_rows(pack)
+    contracts.check_independence_as_written(pack)
 
 
 @pytest.mark.parametrize("name", AGENTS)

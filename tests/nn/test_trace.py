@@ -63,24 +63,25 @@ FUNCTIONS = {
     "mixes": lambda x, y, _: torch.lerp(x, y, 0.3) + torch.addcmul(y, x, x, value=2),
     "sums": lambda x, y, _: x.sum(1, keepdim=True) + x.mean(2, keepdim=True) + x.mean((1, 2), keepdim=True),
     "spreads": lambda x, y, _: x.std(2) + x.var(2, correction=0) + torch.linalg.vector_norm(x, dim=2),
-    "extremes": lambda x, y, _: x.amax(2) + x.amin(-1) + x.max(2).values + x[..., :3].min(2).values + x.amax(1)[:, :5],
-    "positions": lambda x, y, _: x.argmax(2) + 20 * x.argmin(2) + x.argmax(1)[:, :5],
+    "extremes": lambda x, y, _: x.amax(2) + x.amin(-1) + x.max(2).values + x[..., :3].min(2).values + x.amax(1)[:, 4:5],
+    "positions": lambda x, y, _: x.argmax(2) + 20 * x.argmin(2) + x.argmax(1)[:, 4:5],
     "softmax": lambda x, y, _: x.softmax(2) + x.log_softmax(1) + x.logsumexp(2, keepdim=True),
     "losses": lambda x, y, _: functional.huber_loss(x, y, "none", 0.5) + functional.mse_loss(x, y, reduction="none"),
     "gather": lambda x, y, index: x.gather(2, index),
     "scatter": lambda x, y, index: y.scatter_add(2, index, x[..., :2]),
     "rows": lambda x, y, _: x.index_select(1, torch.arange(1, 5, 2)),
     "joins": lambda x, y, _: torch.stack([torch.cat([x, y], 2), torch.cat(x.chunk(2, 2)[::-1] * 2, 2)], 1),
-    "views": lambda x, y, _: x.transpose(1, 2).reshape(len(x), -1)[:, 3::7] + x[:, 2, 1:15],
+    "views": lambda x, y, _: x.transpose(1, 2).reshape(len(x), -1)[:, 3:95:7] + x[:, 2, 1:15],
     "assignment": assigned,
 }
 
 
+@pytest.mark.parametrize("samples", [5, 130])  # Within one strip, and over several.
 @pytest.mark.parametrize("name", FUNCTIONS)
-def test_a_recording_matches_torch_on_batches_it_was_not_recorded_on(name):
+def test_a_recording_matches_torch_on_batches_it_was_not_recorded_on(name, samples):
     learner = Function(FUNCTIONS[name])
     update = CompiledUpdate(learner, context(runs=3))
-    for each in (batch(0), batch(1)):
+    for each in (batch(0, samples), batch(1, samples)):
         found, expected = update(each), learner.update(each)
         torch.testing.assert_close(found, expected, check_dtype=False, atol=1e-4, rtol=1e-4)
     assert update.obstacle is None

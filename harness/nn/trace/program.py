@@ -1,8 +1,9 @@
 """A recorded update: its instructions, and where their values live."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +11,10 @@ import torch
 from torch import Tensor
 
 from harness.nn.matmul import PANEL_SIZE
-from harness.nn.trace.machine import OPERANDS, SIZES, follow
+from harness.nn.trace.machine import COPY, OPERANDS, SIZES, follow
 from harness.spec import Array
 
+STRIP = 1024  # Floats of a large value that go through a chain of elementwise instructions together.
 _LINE = 16  # Floats in a cache line.
 
 
@@ -23,6 +25,7 @@ class Buffer:
     size: int
     outside: int | None = None  # Its place among the tensors that `Program.bind` is given.
     constant: Tensor | None = None
+    repeats: bool = False  # A constant that stands for any number of copies of one value.
 
 
 class Instruction(NamedTuple):
@@ -35,6 +38,7 @@ class Program:
     """Temporaries share one arena, which every run uses in turn, so that it stays in cache."""
 
     def __init__(self, instructions: Sequence[Instruction], outside: int, tables: Sequence[Array]) -> None:
+        instructions = list(_in_strips(instructions))
         offsets, size = _allocate(instructions)
         self._tables = tables  # Instructions hold their addresses.
         self._arena = torch.zeros(size)  # Torch aligns it to a cache line.
@@ -67,9 +71,30 @@ class Program:
         follow(self._code, self._bases, self._strides, self._panel, progress, diverged)
 
 
+def _in_strips(instructions: Sequence[Instruction]) -> Iterator[Instruction]:
+    """Take each chain of elementwise instructions strip by strip, so that its own temporaries stay in the first cache."""
+    last_use, line = _last_uses(instructions), 0
+    for size, group in groupby(instructions, lambda each: each.sizes[0] if each.code < COPY else 0):
+        chain = list(group)
+        line += len(chain)
+        if size <= STRIP:
+            yield from chain
+            continue
+        results = [each.operands[0][0] for each in chain]
+        for start in range(0, size, STRIP):
+            local = {buffer: Buffer(STRIP) for buffer in results if last_use[buffer] < line}
+            for code, operands, _ in chain:
+                places = [(local[b], 0) if b in local else (b, 0 if b.repeats else at + start) for b, at in operands]
+                yield Instruction(code, places, [min(STRIP, size - start)])
+
+
+def _last_uses(instructions: Sequence[Instruction]) -> dict[Buffer, int]:
+    return {buffer: line for line, each in enumerate(instructions) for buffer, _ in each.operands}
+
+
 def _allocate(instructions: Sequence[Instruction]) -> tuple[dict[Buffer, int], int]:
     """Each buffer's offset in the arena, and its size. A temporary takes the room of the last to die of its size."""
-    last_use = {buffer: line for line, each in enumerate(instructions) for buffer, _ in each.operands}
+    last_use = _last_uses(instructions)
     offsets: dict[Buffer, int] = {}
     free: dict[int, list[int]] = defaultdict(list)
     end = PANEL_SIZE

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from harness.nn.trace import machine
-from harness.nn.trace.program import Buffer, Instruction
+from harness.nn.trace.program import STRIP, Buffer, Instruction
 from harness.nn.trace.rules import BOOLEAN_RULES, RULES
 
 _ELEMENTWISE = {
@@ -24,7 +24,6 @@ _CONSTANTS = {"arange", "linspace", "scalar_tensor"} | {
 _MOVES = {"clone", "_to_copy", "gather", "index_select", "scatter_add", "index_add"}
 _RECORDED = {*_ELEMENTWISE, *_REDUCTIONS, *_UNSET, *_CONSTANTS, *_MOVES}
 _CONVERSIONS = {torch.int64: machine.FROM_INT64, torch.uint8: machine.FROM_BYTE, torch.bool: machine.FROM_BYTE}
-_SMALL = 1024  # A constant up to this size is written out in advance, and a larger one when it is needed.
 _EXACT = 2**24  # Integers up to here fit a float32.
 
 Operand = tuple[Buffer, int]
@@ -71,9 +70,8 @@ class Tracer(TorchDispatchMode):
                 raise NotImplementedError(func)
             return func(*args, **kwargs)
         if name == "copy_":
-            if (buffer := self._buffers.get(_storage(args[0]))) is None or (
-                buffer.outside is not None and args[0].dtype != torch.float32
-            ):
+            buffer, floats = self._buffers.get(_storage(args[0])), args[0].dtype == torch.float32
+            if buffer is None or buffer.constant is not None or (buffer.outside is not None and not floats):
                 raise NotImplementedError("writing to a tensor that is not the learner's own float32")
             self._copy(args[0], args[1])
             return args[0]
@@ -105,11 +103,13 @@ class Tracer(TorchDispatchMode):
         if out.dtype not in (torch.float32, *_CONVERSIONS) or kwargs.get("rounding_mode") or out.numel() > _EXACT:
             raise NotImplementedError(f"{name} giving {out.dtype} {list(out.shape)}")
         if name in _ELEMENTWISE:
-            inputs = [self._flat(arg, out.shape) for arg in args[: 3 if name == "where" else 2]]
+            inputs = [self._broadcast(arg, out.shape) for arg in args[: 3 if name == "where" else 2]]
             self.emit(_ELEMENTWISE[name], [out, *inputs], out.numel())
         elif name in _REDUCTIONS:
             dims = args[1] if len(args) > 1 else None
             self.emit(_REDUCTIONS[name], [out, self._flat(args[0])], *_around(args[0].shape, dims))
+        elif name == "scalar_tensor":
+            self._buffers[_storage(out)].constant = out.float().flatten()
         elif name in _CONSTANTS:
             self._copy(out, self._constant(out if name in ("arange", "linspace") else out.flatten()[0]))
         elif name in ("clone", "_to_copy"):
@@ -133,24 +133,36 @@ class Tracer(TorchDispatchMode):
             raise NotImplementedError(f"{name} from part of a tensor")
         self.emit(code, [out, self._flat(values), self._flat(index)], before, length, after, count, whole_rows)
 
-    def _flat(self, value: Any, shape: Sequence[int] | None = None) -> Tensor:
-        """`value`, broadcast to `shape` and contiguous."""
-        shape = value.shape if shape is None else shape
-        if not isinstance(value, Tensor) or (value.ndim == 0 and _storage(value) not in self._buffers):
-            number = torch.scalar_tensor(float(value))
-            value = self._constant(number.expand(shape) if math.prod(shape) <= _SMALL else number)
-        if value.numel() == math.prod(shape) and value.is_contiguous():
-            return value
-        flat = self._fresh(torch.empty(tuple(shape), dtype=value.dtype))
-        self._copy(flat, value)
-        return flat
+    def _broadcast(self, value: Any, shape: Sequence[int]) -> Tensor:
+        """An operand of an elementwise instruction."""
+        if not self._is_number(value):
+            return self._flat(value.expand(shape))
+        copies = self._constant(torch.full([min(math.prod(shape), STRIP)], float(value)))
+        self._buffers[_storage(copies)].repeats = True
+        return copies
+
+    def _flat(self, value: Tensor) -> Tensor:
+        return value if value.is_contiguous() else self._clone(value)
+
+    def _clone(self, value: Tensor) -> Tensor:
+        clone = self._fresh(torch.empty(value.shape, dtype=value.dtype))
+        self._copy(clone, value)
+        return clone
+
+    def _is_number(self, value: Any) -> bool:
+        """Torch passes some Python numbers as tensors."""
+        if not isinstance(value, Tensor):
+            return True
+        return value.ndim == 0 and (_storage(value) not in self._buffers or self._is_constant(value))
 
     def _copy(self, target: Tensor, source: Tensor) -> None:
         if source.is_floating_point() and not target.is_floating_point() and not self._is_constant(source):
             with self:
                 source = source != 0 if target.dtype == torch.bool else source.sign() * source.abs().floor()
-        if _storage(source) == _storage(target) or (source.ndim == 0 and _storage(source) not in self._buffers):
-            source = self._flat(source, (2, *source.shape))[0]
+        if _storage(source) == _storage(target):
+            source = self._clone(source)
+        elif self._is_number(source):
+            source = self._constant(source)
         axes = _merge(target.shape, target.stride(), source.expand(target.shape).stride())
         if len(axes) > 4:
             raise NotImplementedError("a copy along more than four axes")
