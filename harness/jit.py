@@ -9,30 +9,37 @@ import hashlib
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import binding
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_config: Any = numba.config
+CPU_FEATURES: str = _config.CPU_FEATURES or binding.get_host_cpu_features().flatten()
 
-_FAST_MATH = {"reassoc", "contract", "nsz"}
-_processor = f"{numba.__version__} {binding.get_host_cpu_name()} {binding.get_host_cpu_features().flatten()}"
-_root = numba.config.CACHE_DIR or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rl-harness"
-numba.config.CACHE_DIR = str(Path(_root) / hashlib.sha256(_processor.encode()).hexdigest()[:12])
+
+def _cache_folder() -> Path:
+    digest = hashlib.sha256(f"{numba.__version__} {binding.get_host_cpu_name()} {CPU_FEATURES}".encode())
+    # Numba notices an edit to a kernel's own file, but not to the files that it calls into, as those of `nn` do.
+    for source in sorted((Path(__file__).parent / "nn").glob("*.py")):
+        digest.update(source.read_bytes())
+    root = _config.CACHE_DIR or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rl-harness"
+    return Path(root) / digest.hexdigest()[:12]
+
+
+_config.CACHE_DIR = str(_cache_folder())
 
 
 def kernel(function: Function) -> Function:
     """Compile with exact IEEE arithmetic."""
-    return numba.njit(cache=True, error_model="numpy")(function)
-
-
-def vector_kernel(function: Function) -> Function:
-    """Compile with sums reordered and products fused, so that loops vectorise. NaN and infinity still propagate."""
-    return numba.njit(cache=True, error_model="numpy", fastmath=_FAST_MATH)(function)
+    return cast(Function, numba.njit(cache=True, error_model="numpy")(function))
 
 
 def inner(function: Function) -> Function:
-    """As `vector_kernel`, for a function that only kernels call. It is cached as part of them."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "fastmath": _FAST_MATH}
-    return numba.njit(error_model="numpy", **options)(function)
+    """For a function that only kernels call, and that is cached as part of them.
+
+    Its sums are reordered and its products fused, so that loops vectorise. NaN and infinity still propagate.
+    """
+    options: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "fastmath": {"reassoc", "contract", "nsz"}}
+    return cast(Function, numba.njit(error_model="numpy", **options)(function))

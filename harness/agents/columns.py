@@ -1,5 +1,7 @@
 """Where replay keeps observations and actions. Transition n of run r has the flat index r·N + n."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -50,7 +52,7 @@ class StackedObservations:
     def __init__(self, context: Context, capacity: int) -> None:
         self.context = context
         self.stacks = np.full((context.runs, 2 * capacity), None, object)
-        self.latest = np.full((context.runs, context.num_envs), None, object)
+        self.latest: Any = np.full((context.runs, context.num_envs), None, object)
 
     def put(self, start: int, obs: Array, next_obs: Array) -> None:
         for run, env in np.ndindex(self.latest.shape):

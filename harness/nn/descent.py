@@ -3,13 +3,16 @@
 step = rate · lerp(mean, gradient, raw) / (sqrt(scale · square - centre · mean²) + eps)
 """
 
+from typing import Any
+
 import numpy as np
 
 from harness.jit import inner, kernel
 from harness.nn.simd import Pointer, address, at
 from harness.spec import Array
 
-f32 = np.float32
+f32: Any = np.float32
+f64: Any = np.float64
 ADAM, RADAM, RMSPROP, CENTERED_RMSPROP = range(4)
 METHODS = {"adam": ADAM, "radam": RADAM, "rmsprop": RMSPROP, "centered_rmsprop": CENTERED_RMSPROP}
 RULE_SIZE = 8
@@ -19,7 +22,7 @@ RULE_SIZE = 8
 def write_rule(
     rule: Pointer, method: int, updates: int, lr: float, beta1: float, beta2: float, eps: float, decay: float
 ) -> None:
-    first, second, floor = np.float64(beta1), np.float64(beta2), np.float64(eps)
+    first, second, floor = f64(beta1), f64(beta2), f64(eps)
     rate, raw, scale, centre = lr, 0.0, 1.0, 0.0
     if method in (RMSPROP, CENTERED_RMSPROP):
         first, raw, centre = second, 1.0, 1.0 if method == CENTERED_RMSPROP else 0.0
@@ -34,7 +37,7 @@ def write_rule(
                 floor *= np.sqrt(scale)
             else:
                 scale, floor = 0.0, 1.0
-    for index, value in enumerate((rate, first, second, raw, scale, centre, floor, np.float64(decay))):
+    for index, value in enumerate((rate, first, second, raw, scale, centre, floor, f64(decay))):
         rule[index] = value
 
 

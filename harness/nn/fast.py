@@ -46,19 +46,19 @@ class _Network(torch.autograd.Function):
         runs, samples = x.shape[:2]
         saved_size = layout.saved_size or 1  # Even with no hidden layer, 0 would ask for inference.
         scratch = _scratch(runs * samples * saved_size)
-        ctx.kept = layout, (w, x, scratch, saved_size)
+        ctx.kept = layout, w, x, scratch, saved_size
         return _forward(layout, w, x, samples, scratch, saved_size)
 
     @staticmethod
     def backward(ctx: Any, output_grad: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
-        layout, kept = ctx.kept
-        w, x = kept[:2]
+        layout, w, x, saved, saved_size = ctx.kept
         wants_inputs, wants_weights, _ = ctx.needs_input_grad
         dx = np.empty_like(x) if wants_inputs else _NO_INPUTS
         dw = np.empty_like(w) if wants_weights else _NO_WEIGHTS
         samples = x.shape[1]
         scratch = _scratch(3 * samples * layout.widest)
-        kernels.backward(*layout.tables(samples), *kept, _contiguous(output_grad), scratch, dw, dx)
+        table, offsets = layout.tables(samples)
+        kernels.backward(table, offsets, w, x, saved, saved_size, _contiguous(output_grad), scratch, dw, dx)
         return torch.from_numpy(dx) if wants_inputs else None, torch.from_numpy(dw) if wants_weights else None, None
 
 

@@ -48,7 +48,7 @@ class Layer(NamedTuple):
         if not self.kernel:
             return np.arange(samples) * self.fan_in, np.arange(self.fan_in), *outputs
         channels, sides = self.fan_in // self.kernel**2, (self.in_height, self.in_width)
-        image = np.arange(channels * math.prod(sides))
+        image: Array = np.arange(channels * math.prod(sides))
         image = np.moveaxis(image.reshape(channels, *sides), 0, 2) if self.planar else image.reshape(*sides, channels)
         corners = image[: sides[0] - self.kernel + 1 : self.stride, : sides[1] - self.kernel + 1 : self.stride, 0]
         rows = np.arange(samples)[:, None] * image.size + corners.ravel()

@@ -1,13 +1,16 @@
 """Activations and layer norm inside the CPU kernels, each in place and with its derivative."""
 
+from typing import Any, cast
+
 import numpy as np
 
 from harness.jit import inner
 from harness.nn.layout import NORM_EPS, RELU, SILU, TANH
 from harness.nn.simd import LANES, Pointer, at, load, store, total, zeros
 
-f32 = np.float32
-YES, NO = np.True_, np.False_  # Numba would compile a callee again for each literal True or False.
+f32: Any = np.float32
+# Numba would compile a callee again for each literal True or False.
+YES, NO = cast(bool, np.True_), cast(bool, np.False_)
 PAIR = 2 * LANES
 
 

@@ -8,15 +8,18 @@ import operator
 from typing import Any
 
 import numba
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
+from harness.jit import CPU_FEATURES
+
+intrinsic: Any = numba.extending.intrinsic  # Callers leave out the first argument, and get what it generates.
 Pointer = Any  # To float32 unless named as offsets. `pointer[i]` reads and writes.
 Vector = Any
 
-HAS_AVX512 = "+avx512f" in (numba.config.CPU_FEATURES or binding.get_host_cpu_features().flatten()).split(",")
+HAS_AVX512 = "+avx512f" in CPU_FEATURES.split(",")
 LANES = 16 if HAS_AVX512 else 8  # Floats in a register.
 TILE_ROWS = 8  # Independent sums, enough to keep two multiply-add units busy.
 
@@ -185,11 +188,11 @@ def transpose_square(_typing: Any, source: Any, source_stride: Any, target: Any,
         half = LANES // 2
         riffles = [[start + lane // 2 + lane % 2 * LANES for lane in range(LANES)] for start in (0, half)]
         masks = [ir.VectorType(_INT32, LANES)(riffle) for riffle in riffles]
-        lines = [builder.load(line(*values[:2], index), align=4) for index in range(LANES)]
+        lines = [builder.load(line(values[0], values[1], index), align=4) for index in range(LANES)]
         for _ in range(half.bit_length()):
             lines = [builder.shuffle_vector(lines[i], lines[i + half], mask) for i in range(half) for mask in masks]
         for index, vector in enumerate(lines):
-            builder.store(vector, line(*values[2:], index), align=4)
+            builder.store(vector, line(values[2], values[3], index), align=4)
 
     return types.void(source, types.int64, target, types.int64), generate
 

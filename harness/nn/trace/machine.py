@@ -204,7 +204,7 @@ def _index(scatter: bool, out: Pointer, a: Pointer, index: Pointer, sizes: Point
 
 @inner
 def _clamped(index: float, length: int) -> int:
-    return np.int64(index) if 0 <= index < f32(length) else 0
+    return int(index) if 0 <= index < f32(length) else 0
 
 
 @inner

@@ -72,7 +72,7 @@ class Program:
 
 
 def _in_strips(instructions: Sequence[Instruction]) -> Iterator[Instruction]:
-    """Take each chain of elementwise instructions strip by strip, so that its own temporaries stay in the first cache."""
+    """Take each elementwise chain strip by strip, so that its temporaries stay in the first cache."""
     last_use, line = _last_uses(instructions), 0
     for size, group in groupby(instructions, lambda each: each.sizes[0] if each.code < COPY else 0):
         chain = list(group)
