@@ -53,6 +53,10 @@ def step_seconds(config: RunConfig, spec: Spec) -> float:
     widths = [spec.obs_size, *(hidden if isinstance(hidden, list | tuple) else ()), spec.num_actions + 1]
     sizes = {key: value for key, value in settings.items() if isinstance(value, int) and value > 0}
     samples = sizes.get("epochs") or sizes.get("batch_size", 1) / sizes.get("train_every", 1)
+    if config.data:  # Its updates, spread over its planned steps.
+        candidates = max(config.schedule.trials, 1)
+        updates = 1 if config.counts_updates else candidates * (config.budget.updates or 0) / config.planned_steps
+        samples = sizes["batch_size"] * updates
     networks = 1 if spec.discrete else 3
     # The usual convolutional stacks, MinAtar's and Atari's, both take about 400 products for each input value.
     products = 400 * spec.obs_size if len(spec.obs_shape) == 3 else sum(a * b for a, b in pairwise(widths))

@@ -26,7 +26,8 @@ def headline(plan: Plan, work: Work) -> str:
 def preview(plan: Plan, work: Work) -> str:
     steps = sum(run.config.planned_steps for run in plan.runs)
     searching = sum(run.config.search_steps for run in plan.runs)
-    parts = [headline(plan, work), _table(plan), f"{steps:,} steps, {searching / steps:.0%} of them in search."]
+    unit = "steps and offline updates" if any(run.config.counts_updates for run in plan.runs) else "steps"
+    parts = [headline(plan, work), _table(plan), f"{steps:,} {unit}, {searching / steps:.0%} of them in search."]
     if work.jobs:
         local = plan.launch.launcher.name == "local"
         hours = sum(map(pack_seconds, work.packs)) / 3600
@@ -45,8 +46,9 @@ def _table(plan: Plan) -> str:
     for run in plan.runs:
         config = run.config
         share = f"{config.search_steps / config.planned_steps:.0%}"
-        key = (config.algo_title, config.env.title, config.mode.name, config.search.name)
-        groups[*key, f"{config.planned_steps:,}", share].append(config.seed)
+        agent = f"{config.algo_title} (data={config.data.name})" if config.data else config.algo_title
+        key = (agent, config.env.title, config.mode.name, config.search.name)
+        groups[*key, f"{config.planned_steps:,}{' updates' * config.counts_updates}", share].append(config.seed)
     rows = [(*key, len(seeds) // len(set(seeds)), len(set(seeds)), len(seeds)) for key, seeds in groups.items()]
     header = ("algo", "env", "mode", "search", "steps a run", "in search", "settings", "seeds", "runs")
     rest = f"\nand {len(rows) - _ROWS_SHOWN:,} more rows" if len(rows) > _ROWS_SHOWN else ""

@@ -19,6 +19,8 @@ _CONFIG_DEPTH = 4  # W&B takes three dots in a name.
 
 def history(config: RunConfig, record: Record) -> list[dict[str, float]]:
     """One row for each bin whose values are final, so the rows of a later record only ever add to these."""
+    if config.counts_updates:
+        return _offline_history(record) if record.status == "done" else []
     end = record.bins["end_step"][: _final_bins(config, record)]
     if not len(end):
         return []
@@ -58,8 +60,10 @@ def summary(config: RunConfig, record: Record) -> dict[str, Any]:
         names.BEST_RETURN: scores.best_return,
         names.SEARCH_STEPS: scores.search_steps,
         names.DIVERGED: diverged,
+        names.DATA_STEPS: (record.data or {}).get("steps"),
+        names.DATA_REWARD: (record.data or {}).get("reward"),
     }
-    return {names.MODE: config.mode.name} | {name: value for name, value in numbers.items() if math.isfinite(value)}
+    return {names.MODE: config.mode.name} | _known(numbers)
 
 
 def trials(config: RunConfig, record: Record) -> list[list[Any]]:
@@ -77,6 +81,24 @@ def trials(config: RunConfig, record: Record) -> list[list[Any]]:
 def settings(config: RunConfig) -> dict[str, Any]:
     titles = {names.AGENT: config.algo_title, names.ENVIRONMENT: config.env.title}
     return _shallow(config.model_dump(mode="json"), _CONFIG_DEPTH) | titles
+
+
+def _known(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None and math.isfinite(value)}
+
+
+def _offline_history(record: Record) -> list[dict[str, float]]:
+    """Solve mode: the chosen candidate's training, with updates in place of steps."""
+    trial = next((segment.trial for segment in record.segments if segment.won), record.segments[0].trial)
+    curves = dict(next(log["curves"] for log in record.training if log["trial"] == trial))
+    rows: dict[int, dict[str, Any]] = {
+        step: {names.LEARNER_PREFIX + re.sub(r"\W", "_", name): values[index] for name, values in curves.items()}
+        for index, step in enumerate(curves.pop("updates"))
+    }
+    for each in record.evaluations:
+        if each.purpose == "validation" and each.trial == (trial or 0):
+            rows.setdefault(each.step, {})[names.VALIDATION_RETURN] = float(np.mean(each.returns))
+    return [{names.STEP: step, names.UPDATES: step} | _known(rows[step]) for step in sorted(rows)]
 
 
 def _shallow(value: Any, depth: int) -> Any:

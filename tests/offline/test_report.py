@@ -10,6 +10,7 @@ from offline.lessons import COLLECT, SOLVE, TINY, configs, finished
 import harness
 from harness.analysis import card, formats, report
 from harness.store.study import StudyFolder
+from harness.tracking import rows
 
 MADE = {"id": "a", "transitions": 100, "steps": 250, "reward": -7.5, "greedy": {"episode_return": 4}}
 MADE |= {"recorded": {"episode_return": 3}}
@@ -101,6 +102,18 @@ def test_a_real_study_is_reported_in_both_modes(tmp_path, capsys):
     assert values.query("series == 'bcq'").y.tolist() == plain.value.tolist()
     study.explain()
     assert "Its data set has 200 transitions" in capsys.readouterr().out
+
+
+def test_the_mirror_gets_the_curves_and_the_cost_of_the_data():
+    (config,) = configs("algo=bcq search=random", TINY, COLLECT, SOLVE)
+    record = finished([config]).record(0)
+    winner = next(segment for segment in record.segments if segment.won)
+    history = rows.history(config, record)
+    assert [row["learner_value"] for row in history] == record.training[winner.trial]["curves"]["value"]
+    validations = {row["updates"]: row["validation_return"] for row in history if "validation_return" in row}
+    assert list(validations) == [20, 40, 60]
+    assert max(validations.values()) == winner.score
+    assert rows.summary(config, record)["data_steps"] == record.data["steps"]
 
 
 def test_the_atari_experiment_has_the_papers_protocol_and_runs(tmp_path):
