@@ -15,6 +15,7 @@ from harness.errors import ConfigError, ModeError
 
 TPE_WAVE = 4  # Trials that solve mode runs side by side before it consults their scores.
 BANDIT_PERIODS = 50
+MAX_BANDIT_VALUES = 256
 MAX_SEGMENTS = 100_000
 
 
@@ -100,6 +101,11 @@ class Schedule:
         self._check_envs()
         if search.name != "bandit":
             self._check_trials()
+        elif (values := sum(len(span.grid(search.points)) for span in self.space.values())) > MAX_BANDIT_VALUES:
+            raise ConfigError(
+                f"search=bandit has {values:,} values to choose among, and the limit is {MAX_BANDIT_VALUES}. "
+                f"Lower search.points={search.points}, or search fewer settings."
+            )
 
     def _whole(self, steps: int) -> int:
         return steps - steps % self.mode.num_envs

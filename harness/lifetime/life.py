@@ -49,7 +49,12 @@ class Life:
             segment.status = "done"
         if not world.error:
             segment.score = trial_score(
-                world.episodes(), segment.start, self.steps, segment.reward, world.env.metric, world.mode.num_envs
+                world.episodes(segment.start),
+                segment.start,
+                self.steps,
+                segment.reward,
+                world.env.metric,
+                world.mode.num_envs,
             )
 
     def steps_to_bin_end(self) -> int:

@@ -63,4 +63,4 @@ def _standings(trials: list[Trial]) -> list[float]:
     scores = np.array([[trial.scores.get(place, -math.inf) for trial in trials] for place in range(places)])
     if places > 1:
         scores = np.array([sum(np.sort(row).searchsorted(row, side) for side in ("left", "right")) for row in scores])
-    return [-math.inf if trial.failed else float(scores[:, index].mean()) for index, trial in enumerate(trials)]
+    return np.where([trial.failed for trial in trials], -math.inf, scores.sum(0) / max(places, 1)).tolist()

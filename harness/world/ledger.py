@@ -2,6 +2,7 @@
 
 import zlib
 from array import array
+from bisect import bisect_right
 
 import numpy as np
 
@@ -38,14 +39,16 @@ class Ledger:
             self._episodes.extend((vector_step * self.copies, length, episode_return, copy, ending))
             self._started[copy] = vector_step
 
-    def episodes(self, running_returns: list[float]) -> Episodes:
+    def episodes(self, running_returns: list[float], after: int = 0) -> Episodes:
+        """Those that end after step `after`."""
+        first = 5 * bisect_right(range(0, len(self._episodes), 5), after, key=self._episodes.__getitem__)
         now = self.vector_steps
         tails = [
             (now * self.copies, now - started, running_returns[copy], copy, Ending.UNFINISHED)
             for copy, started in enumerate(self._started)
             if started < now
         ]
-        end_step, length, returns, copy, ending = np.append(self._episodes, tails).reshape(-1, 5).T
+        end_step, length, returns, copy, ending = np.append(self._episodes[first:], tails).reshape(-1, 5).T
         return Episodes(
             end_step.astype(np.int64),
             length.astype(np.int64),

@@ -49,9 +49,9 @@ class World:
     def reward(self) -> float:
         return self.ledger.reward
 
-    def episodes(self) -> Episodes:
-        """Every episode so far, the unfinished ones included."""
-        return self.ledger.episodes([simulator.episode_return for simulator in self.simulators])
+    def episodes(self, after: int = 0) -> Episodes:
+        """Every episode that ends after step `after`, the unfinished ones included."""
+        return self.ledger.episodes([simulator.episode_return for simulator in self.simulators], after)
 
     def rewards(self) -> Array:
         """Every step's raw reward, float32 [steps]. Copy e has steps e, e + E, ..."""

@@ -73,6 +73,7 @@ def test_halving_spends_the_same_in_each_round_of_the_stream_and_ends_with_one_w
         ("search=random search.space={lr:{log:[0,1]}}", ConfigError, "above 0"),
         ("search=random search.space={batch_size:{linear:[8,64]}}", ConfigError, "integer"),
         ("search=bandit search.space={batch_size:[8,16]}", ConfigError, "shape"),
+        ("search=bandit search.points=200", ConfigError, "400 values"),
         ("search=grid search.points=200", ConfigError, "40,000 trials"),
         ("search=random algo=random", ConfigError, "nothing to search"),
         ("search=random search.envs=[acrobot,cartpole]", ConfigError, "must not overlap"),
