@@ -1,8 +1,8 @@
 """How hyperparameters are chosen."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from harness.config.env import EnvConfig
 from harness.config.schema import Count, Real, Schema
@@ -22,3 +22,11 @@ class SearchConfig(Schema):
     reduction: Annotated[Count, Field(ge=2)] = 2  # Halving: one trial in this many survives a round.
     period_steps: Count | None = None  # Bandit: steps between choices.
     envs: Annotated[list[EnvConfig], Field(min_length=1)] | None = None  # Tune on these, not on `env`.
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_search_has_no_settings(cls, values: Any) -> Any:
+        """So that `search=none,random search.trials=4,8` has one untuned run, not two that would pay for each other."""
+        if isinstance(values, dict) and values.get("name") == "none":
+            return {key: value for key, value in values.items() if key == "name" or key not in cls.model_fields}
+        return values

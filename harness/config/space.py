@@ -19,6 +19,8 @@ class Range(Schema):
     @model_validator(mode="before")
     @classmethod
     def _list_is_choice(cls, value: Any) -> Any:
+        if not isinstance(value, list | dict | cls):
+            raise ValueError("give a list of choices such as [1,2], or a range such as {log:[1e-4,1e-2]}")
         return {"choice": value} if isinstance(value, list) else value
 
     @model_validator(mode="after")

@@ -84,3 +84,8 @@ def test_halving_spends_the_same_in_each_round_of_the_stream_and_ends_with_one_w
 def test_what_cannot_run_is_refused_when_planning(line, error, words):
     with pytest.raises(error, match=words):
         configs(line)
+
+
+def test_a_sweep_over_a_searchs_settings_has_the_one_usual_untuned_run():
+    untuned = [config for config in configs("search=none,random search.trials=4,8") if config.search.name == "none"]
+    assert [config.run_id for config in untuned] == [configs("")[0].run_id]
