@@ -63,8 +63,9 @@ class School:
 
     def progress(self, done: float, planned: float) -> float:
         """From the steps and updates of a run that has its data."""
-        data = self.config.data
-        making = data.behaviour_steps + data.size if isinstance(data, CollectConfig) else 0
+        data, making = self.config.data, 0
+        if isinstance(data, CollectConfig) and not self.supply.found_ready:
+            making = data.behaviour_steps + data.size
         return min((self.supply.progress * making + done) / (making + planned), 1.0)
 
 

@@ -45,6 +45,7 @@ class Supply:
         self.spec = spec
         self.datasets = [Dataset(self.root / dataset_name(config), spec) for config in configs]
         self.progress = 0.0
+        self.found_ready = all(dataset.folder.exists() for dataset in self.datasets)
         self._missing = {dataset.folder.name: config for dataset, config in zip(self.datasets, configs, strict=True)}
         self._batch: _Batch | None = None
 
