@@ -1,8 +1,7 @@
 """Training speed on one core, beside the peers and the hardware's limit: `python benchmarks/speed.py [WORD ...]`.
 
 Words choose the workloads whose names contain one. Needs the extras `benchmark`, `atari`, `minatar` and `mujoco`.
-Our rate is the extra steps of a long `launch.py` command over a short one, divided by its extra time on the clock,
-with the ledger, offline W&B and all of their processes on the one core.
+Our rate is that of the last three quarters of a `launch.py` command with offline W&B, by the CPU time in its record.
 """
 
 import functools
@@ -25,13 +24,14 @@ for forced in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # They would slow the 
 from limit import limit, product_rate  # noqa: E402
 from workloads import PAIRS, WORKLOADS  # noqa: E402
 
+from harness.store.study import StudyFolder  # noqa: E402
 from harness.sweep import compose_runs  # noqa: E402
 
 
 def launch(overrides, steps, cores=1):
-    """The command's seconds, and the peak memory of its largest process in MB."""
-    with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "launch.py", *overrides.split(), f"budget.steps={steps}", f"study={folder}/study"]
+    """The command's steady steps a second, its seconds in all, and the peak memory of its largest process in MB."""
+    with tempfile.TemporaryDirectory() as study:
+        command = [sys.executable, "launch.py", *overrides.split(), f"budget.steps={steps}", f"study={study}"]
         start = time.perf_counter()
         process = subprocess.Popen(
             command,
@@ -40,21 +40,20 @@ def launch(overrides, steps, cores=1):
             preexec_fn=lambda: os.sched_setaffinity(0, CORES[:cores]),
         )
         _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
         if status:
             raise SystemExit(f"This failed: {' '.join(command)}")
-        return time.perf_counter() - start, usage.ru_maxrss / 1024
-
-
-def ours(overrides, steps, cores=1):
-    """Steady steps a second, then what `launch` gives for the long command."""
-    configs = compose_runs([*overrides.split(), f"budget.steps={steps}"])
-    idle = configs[0].algo.steps_before_learning(configs[0].mode.num_envs)
-    # Long enough to learn, and to send W&B as many rows. With a search, every trial must learn.
-    short = (
-        12 * idle if "search=" in overrides else max(idle, 1) * -(-max(idle + 1, min(steps // 4, 200)) // max(idle, 1))
+        bins = [run.read_table("bins") for run in StudyFolder.open(study).runs()]
+    taken, used = (
+        sum(each[key][-1] - each[key][len(each[key]) // 4] for each in bins) for key in ("end_step", "cpu_seconds")
     )
-    (quick, _), (seconds, memory) = launch(overrides, short, cores), launch(overrides, steps, cores)
-    return len(configs) * (steps - short) / (seconds - quick), seconds, memory
+    return taken / used, seconds, usage.ru_maxrss / 1024
+
+
+@functools.cache
+def extra_seconds(overrides, steps, cores):
+    """By the clock, what a command takes beyond one a tenth as long, so that start-up cancels."""
+    return launch(overrides, steps, cores)[1] - launch(overrides, steps // 10, cores)[1]
 
 
 @functools.cache
@@ -88,12 +87,12 @@ def main(words):
         for seeds, steps in sizes.items():
             line = f"{overrides} seed=0..{seeds - 1}"
             best = limit(compose_runs(line.split()), rate)
-            speed, seconds, memory = ours(line, steps)
+            speed, seconds, memory = launch(line, steps)
             rates = [peer(each, overrides, seeds) if each in peers else None for each in ("rejax", "sb3")]
             ratios = [f"{speed / other:.1f} ({other:,.0f})" if other else "" for other in rates]
             row(name, seeds, f"{speed:,.0f}", *ratios, f"{speed / best:.0%}", f"{seconds:.0f} s", f"{memory:,.0f} MB")
     for name, cores, first, second, steps in (pair for pair in PAIRS if chosen(pair[0])):
-        print(f"\n{name}: {ours(second, steps, cores)[0] / ours(first, steps)[0]:.2f}×", flush=True)
+        print(f"\n{name}: {extra_seconds(first, steps, 1) / extra_seconds(second, steps, cores):.2f}×", flush=True)
 
 
 if __name__ == "__main__":

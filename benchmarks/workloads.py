@@ -66,6 +66,6 @@ WORKLOADS = [
 
 # Pairs of commands that take the same steps: a name, the cores that the second may use, and the overrides of each.
 PAIRS = [
-    ("Two workers against one", 2, f"{DQN} seed=0..63", f"{DQN} seed=0..63", 10_000),
-    ("Random search against none", 1, f"{DQN} seed=0..31", f"{DQN} seed=0..31 search=random", 10_000),
+    ("Two workers against one", 2, f"{DQN} seed=0..31", f"{DQN} seed=0..31", 30_000),
+    ("Random search against none", 1, f"{DQN} seed=0..31", f"{DQN} seed=0..31 search=random", 30_000),
 ]
