@@ -126,7 +126,7 @@ class Reader:
         rows = rows - np.ravel(getattr(space, "start", 0))
         if ((rows < 0) | (rows >= sizes) | (rows % 1 != 0)).any():
             raise self._fault(f"episode {number} has an action that is not in {space}")
-        return np.ravel_multi_index(tuple(rows.astype(int).T), tuple(np.broadcast_to(sizes, rows.shape[1])))
+        return np.asarray(np.ravel_multi_index(tuple(rows.astype(int).T), tuple(np.broadcast_to(sizes, rows.shape[1]))))
 
     def _fault(self, cause: str, remedy: str = "Mend it, or make it again.") -> ConfigError:
         return _Fault(f"data.id={self.name} cannot be used: {cause}. {remedy}")
