@@ -41,7 +41,7 @@ class Ledger:
 
     def episodes(self, running_returns: list[float], after: int = 0) -> Episodes:
         """Those that end after step `after`."""
-        first = 5 * bisect_right(range(0, len(self._episodes), 5), after, key=lambda row: self._episodes[row])
+        first = 5 * bisect_right(range(0, len(self._episodes), 5), after, key=lambda row: int(self._episodes[row]))
         now = self.vector_steps
         tails = [
             (now * self.copies, now - started, running_returns[copy], copy, Ending.UNFINISHED)
