@@ -26,7 +26,7 @@ def workspaces(folder: StudyFolder, entity: str) -> list[ws.Workspace]:
     study = load(folder.path)
     if not study.done:
         raise StudyError(f"No run of {folder.path} is done yet, and the panels follow what runs log. Try again later.")
-    tables = results.tables(study)
+    tables, done = results.tables(study), sorted(study.done, key=lambda run: (run.env, run.mode))
     return [
         ws.Workspace(
             entity=entity,
@@ -36,7 +36,7 @@ def workspaces(folder: StudyFolder, entity: str) -> list[ws.Workspace]:
             settings=ws.WorkspaceSettings(x_axis=names.STEP),
             runset_settings=_run_set(folder, runs),
         )
-        for runs in grouped(study.done, lambda run: (run.titles["env"], run.mode))
+        for runs in grouped(done, lambda run: (run.titles["env"], run.mode))
     ]
 
 

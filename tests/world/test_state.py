@@ -66,12 +66,12 @@ class Unseeded(gymnasium.Env):
         return [values["obs"]], values["reward"], False, False, {}
 
 
-gymnasium.register("Unseeded-v0", Unseeded)
+gymnasium.register("Forgetful-v0", Unseeded)
 
 
 @pytest.mark.parametrize("noisy", ["obs", "reward"])
 def test_a_resume_that_is_not_exact_is_recorded_as_a_break(kit, noisy):
-    world = kit.world("Unseeded-v0", kwargs={"noisy": noisy})
+    world = kit.world("Forgetful-v0", kwargs={"noisy": noisy})
     kit.play([world], kit.actions(world, 7))
     resumed = pickle.loads(pickle.dumps(world))
     assert kit.play([resumed], kit.actions(world, 2))[0][0] == 0
