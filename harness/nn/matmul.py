@@ -6,7 +6,6 @@ image are all read in place. At the sizes of RL networks, the copies that a BLAS
 
 from harness.jit import inner
 from harness.nn.simd import (
-    HAS_AVX512,
     LANES,
     TILE_ROWS,
     Pointer,
@@ -20,7 +19,7 @@ from harness.nn.simd import (
     zeros,
 )
 
-WIDE = 2 * LANES if HAS_AVX512 else LANES  # Columns of a tile, whose sums must fit the registers.
+WIDE = 2 * LANES  # Columns of a tile.
 DEPTH = 256  # Rows of a panel, which must fit the first-level cache.
 PANEL_SIZE = WIDE * DEPTH
 NARROW = 2  # Columns so few that most lanes of a tile would idle.

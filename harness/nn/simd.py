@@ -21,7 +21,7 @@ Vector = Any
 
 HAS_AVX512 = "+avx512f" in CPU_FEATURES.split(",")
 LANES = 16 if HAS_AVX512 else 8  # Floats in a register.
-TILE_ROWS = 8  # Independent sums, enough to keep two multiply-add units busy.
+TILE_ROWS = 8 if HAS_AVX512 else 6  # Of two registers each. The sums must fit the 32 or 16 that there are.
 
 _FLOAT, _INT32, _INT64 = ir.FloatType(), ir.IntType(32), ir.IntType(64)
 
