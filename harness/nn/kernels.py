@@ -5,7 +5,7 @@ Going run by run keeps each run's numbers in cache, and makes them the same bits
 """
 
 from harness.jit import inner, kernel
-from harness.nn.layout import DEPTHS, IDENTITY, OUTPUT_ROWS, ROWS, SILU, Layer
+from harness.nn.layout import DEPTHS, IDENTITY, OUTPUT_ROWS, RELU, ROWS, SILU, Layer
 from harness.nn.matmul import PANEL_SIZE, matmul
 from harness.nn.pointwise import NO, YES, activate, activation_backward, column_sums, normalize, normalize_backward
 from harness.nn.simd import LANES, Pointer, address, aligned, at, load, store, zeros
@@ -118,7 +118,9 @@ def blend_one(target: Pointer, source: Pointer, share: float, size: int) -> None
 @inner
 def _layer(tables: tuple, index: int) -> Layer:
     row = at(tables[0], index * LAYER_FIELDS)
-    return Layer(row[0], row[1], row[2], row[3], row[4], row[5], row[6], row[7], row[8], row[9], row[10], row[11])
+    return Layer(
+        row[0], row[1], row[2], row[3], row[4], row[5], row[6], row[7], row[8], row[9], row[10], row[11], row[12]
+    )
 
 
 @inner
@@ -138,7 +140,7 @@ def _layer_forward(
 ) -> None:
     rows, width = samples * layer.positions, layer.width
     bias = at(w, layer.fan_in * width)
-    matmul(x, lists[ROWS], lists[DEPTHS], w, NO, bias, YES, y, (rows, width, layer.fan_in), panel)
+    matmul(x, lists[ROWS], lists[DEPTHS], layer.rectified > 0, w, NO, bias, YES, y, (rows, width, layer.fan_in), panel)
     if layer.norm:
         normalize(at(bias, width), y, _norm_space(layer, y, rows), rows, width)
     activate(layer.activation, y, rows * width)
@@ -168,7 +170,9 @@ def _weights_backward(
         normalize_backward(at(w, bias + width), normal, dy, rows, width)
     if wanted:
         column_sums(dy, dy, NO, at(dw, bias), rows, width)
-        matmul(x, lists[DEPTHS], lists[ROWS], dy, NO, w, NO, dw, (layer.fan_in, width, rows), panel)
+        matmul(
+            x, lists[DEPTHS], lists[ROWS], layer.rectified > 0, dy, NO, w, NO, dw, (layer.fan_in, width, rows), panel
+        )
 
 
 @inner
@@ -177,7 +181,8 @@ def _input_backward(
 ) -> None:
     rows, fan_in = samples * layer.positions, layer.fan_in
     result, shape = patches if layer.kernel else dx, (rows, fan_in, layer.width)
-    matmul(dy, lists[OUTPUT_ROWS], lists[IDENTITY], w, YES, w, NO, result, shape, panel)
+    sparse = layer.activation == RELU and not layer.norm
+    matmul(dy, lists[OUTPUT_ROWS], lists[IDENTITY], sparse, w, YES, w, NO, result, shape, panel)
     if layer.kernel:  # Patches overlap, so their gradients add up. Each line of a patch is contiguous in the image.
         span = fan_in // layer.kernel
         for i in range(samples * layer.in_height * layer.in_width * span // layer.kernel):

@@ -24,6 +24,7 @@ class Layer(NamedTuple):
     norm: int  # 1 for a layer norm over `width`, ahead of the activation.
     offset: int  # Of its weights: a [fan_in, width] matrix, the bias, then the norm's gain and shift.
     saved_offset: int  # Of what the fast path keeps of each sample for the backward pass.
+    rectified: int  # 1 for a dense layer whose input has been through a ReLU.
     positions: int = 1  # Patches in a sample.
     kernel: int = 0  # 0 for a dense layer.
     stride: int = 0
@@ -85,12 +86,11 @@ class Layout:
             height, width, channels = input_shape
             input_shape = ((height - kernel) // stride + 1, (width - kernel) // stride + 1, filters)
             geometry = input_shape[0] * input_shape[1], kernel, stride, height, width, int(planar and not self.layers)
-            self.layers.append(Layer(kernel * kernel * channels, filters, *hidden, *self.ends, *geometry))
+            self.layers.append(Layer(kernel * kernel * channels, filters, *hidden, *self.ends, 0, *geometry))
         fan_in = math.prod(input_shape)
-        for size in hidden_sizes:
-            self.layers.append(Layer(fan_in, size, *hidden, *self.ends))
+        for size, finish in [*((size, hidden) for size in hidden_sizes), (outputs, (LINEAR, 0))]:
+            self.layers.append(Layer(fan_in, size, *finish, *self.ends, int(hidden[0] == RELU and bool(self.layers))))
             fan_in = size
-        self.layers.append(Layer(fan_in, outputs, LINEAR, 0, *self.ends))
         self.size, self.saved_size = self.ends
         self.widest = max(
             layer.positions * max(layer.width, layer.fan_in * (layer.offset > 0)) for layer in self.layers

@@ -2,7 +2,10 @@
 
 Its left operand is addressed through two lists of offsets, so that a matrix, its transpose and the patches of an
 image are all read in place. At the sizes of RL networks, the copies that a BLAS needs cost as much as its arithmetic.
+What has been through a ReLU is about half zeros at first and more later, and wide products skip those.
 """
+
+import numpy as np
 
 from harness.jit import inner
 from harness.nn.simd import (
@@ -12,6 +15,9 @@ from harness.nn.simd import (
     Vector,
     at,
     load,
+    lowest_bit,
+    nonzero_bits,
+    pointer,
     store,
     tile_product,
     total,
@@ -21,7 +27,8 @@ from harness.nn.simd import (
 
 WIDE = 2 * LANES  # Columns of a tile.
 DEPTH = 256  # Rows of a panel, which must fit the first-level cache.
-PANEL_SIZE = WIDE * DEPTH
+SPARSE_ROWS, SPARSE_COLUMNS, SPARSE_DEPTH = 256, 8 * LANES, 64  # A block of `_sparse_columns`.
+PANEL_SIZE = max(WIDE * DEPTH, SPARSE_COLUMNS * SPARSE_DEPTH + 2 * SPARSE_ROWS)  # With room for a mask for each row.
 NARROW = 2  # Columns so few that most lanes of a tile would idle.
 STRIP = 4 * LANES
 
@@ -31,6 +38,7 @@ def matmul(
     a: Pointer,
     rows: Pointer,
     depths: Pointer,
+    sparse: bool,
     b: Pointer,
     transposed: bool,
     bias: Pointer,
@@ -42,6 +50,7 @@ def matmul(
     """c[i, j] = Σ a[rows[i] + depths[k]] · b[k, j], plus bias[j] if `biased`, for `shape` = the sizes of i, j and k.
 
     `b` and `c` are row-major, and `b` is stored as [j, k] if `transposed`. `panel` is scratch space.
+    `sparse` promises that `rows` or `depths` are consecutive, and that `a` has enough zeros to be worth skipping.
     """
     m, n, k = shape
     if m < TILE_ROWS // 2 and not transposed:
@@ -55,15 +64,13 @@ def matmul(
         if _consecutive(rows, m) and not biased:
             _column_products(at(a, rows[0]), depths, b, c, shape, panel)
             return
-    for left in range(0, n, WIDE):
+    done = _sparse_columns(a, rows, depths, b, transposed, bias, biased, c, shape, panel) if sparse else 0
+    for left in range(done, n, WIDE):
         columns = min(WIDE, n - left)
         lanes = WIDE if columns > LANES else LANES
         for front in range(0, k, DEPTH):
             depth = min(DEPTH, k - front)
-            if transposed:
-                _pack_transposed(at(b, left * k + front), k, depth, columns, panel, lanes)
-            else:
-                _pack(at(b, front * n + left), n, depth, columns, panel, lanes)
+            _pack(b, transposed, (n, k), (left, front), (columns, depth), panel, lanes)
             # The first panel's sums start from the bias or from nothing, and later ones from what `c` has so far.
             base, stride, count = (at(c, left), n, columns) if front else (at(bias, left), 0, columns * biased)
             block = m, n, depth, columns, stride, count
@@ -92,6 +99,60 @@ def _tiles(
             if top + i < m:
                 start = load(at(base, (top + i) * base_stride), base_count, zero)
                 store(at(c, (top + i) * n), columns, sums[i] + start)
+
+
+@inner
+def _sparse_columns(
+    a: Pointer,
+    rows: Pointer,
+    depths: Pointer,
+    b: Pointer,
+    transposed: bool,
+    bias: Pointer,
+    biased: bool,
+    c: Pointer,
+    shape: tuple,
+    panel: Pointer,
+) -> int:
+    """Fill as many columns as make whole blocks, and say how many.
+
+    A row's sums stay in registers while a mask picks the lines of the panel that count. Even with no zeros to skip,
+    this is only about a sixth slower than `_tiles`.
+    """
+    m, n, k = shape
+    done, masks = n - n % SPARSE_COLUMNS, pointer(at(panel, SPARSE_COLUMNS * SPARSE_DEPTH), np.int64)
+    for top in range(0, m if done else 0, SPARSE_ROWS):
+        for front in range(0, k, SPARSE_DEPTH):
+            height, depth, places = min(SPARSE_ROWS, m - top), min(SPARSE_DEPTH, k - front), at(depths, front)
+            _mark_nonzero(a, at(rows, top), height, places, depth, masks)
+            for left in range(0, done, SPARSE_COLUMNS):
+                _pack(b, transposed, (n, k), (left, front), (SPARSE_COLUMNS, depth), panel, np.int64(SPARSE_COLUMNS))
+                for row in range(height):
+                    line, out, bits = at(a, rows[top + row]), at(c, (top + row) * n + left), masks[row]
+                    sums = zeros(SPARSE_COLUMNS)
+                    if front or biased:
+                        sums = load(out if front else at(bias, left), SPARSE_COLUMNS, sums)
+                    while bits:
+                        bit = lowest_bit(bits)
+                        sums += load(at(panel, bit * SPARSE_COLUMNS), SPARSE_COLUMNS, sums) * line[places[bit]]
+                        bits &= bits - 1
+                    store(out, SPARSE_COLUMNS, sums)
+    return done
+
+
+@inner
+def _mark_nonzero(a: Pointer, rows: Pointer, height: int, depths: Pointer, depth: int, masks: Pointer) -> None:
+    """Bit k of `masks[i]` says that a[rows[i] + depths[k]] is not zero."""
+    if _consecutive(depths, depth):
+        for row in range(height):
+            masks[row] = nonzero_bits(load(at(a, rows[row] + depths[0]), depth, zeros(SPARSE_DEPTH)))
+        return
+    for row in range(height):
+        masks[row] = 0
+    for bit in range(depth):
+        line = at(a, rows[0] + depths[bit])
+        for row in range(height):
+            masks[row] |= (line[row] != 0) << bit
 
 
 @inner
@@ -137,10 +198,16 @@ def _column_products(a: Pointer, depths: Pointer, b: Pointer, c: Pointer, shape:
 
 
 @inner
-def _pack(b: Pointer, stride: int, depth: int, columns: int, panel: Pointer, lanes: int) -> None:
-    for left in range(0, lanes, LANES):
-        for row in range(depth):
-            store(at(panel, row * lanes + left), LANES, load(at(b, row * stride + left), columns - left, zeros(LANES)))
+def _pack(b: Pointer, transposed: bool, shape: tuple, corner: tuple, block: tuple, panel: Pointer, lanes: int) -> None:
+    """Copy a block of `b` to rows of `lanes` floats. Each pair is of columns, then of depths."""
+    (n, k), (first, front), (columns, depth) = shape, corner, block
+    if transposed:
+        _pack_transposed(at(b, first * k + front), k, depth, columns, panel, lanes)
+        return
+    for row in range(depth):
+        line = at(b, (front + row) * n + first)
+        for left in range(0, lanes, LANES):
+            store(at(panel, row * lanes + left), LANES, load(at(line, left), columns - left, zeros(LANES)))
 
 
 @inner

@@ -152,6 +152,25 @@ def largest(_typing: Any, pointer: Any, count: Any) -> Any:
 
 
 @intrinsic
+def nonzero_bits(_typing: Any, vector: Any) -> Any:
+    """An integer with a bit set for each lane that is not zero, NaN included. At most 64 lanes."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        flags = builder.fcmp_unordered("!=", values[0], values[0].type(None))
+        return builder.zext(builder.bitcast(flags, ir.IntType(vector.lanes)), _INT64)
+
+    return types.int64(vector), generate
+
+
+@intrinsic
+def lowest_bit(_typing: Any, bits: Any) -> Any:
+    """Its place, in an integer that is not zero."""
+    return types.int64(types.int64), lambda _context, builder, _signature, values: builder.cttz(
+        values[0], cgutils.true_bit
+    )
+
+
+@intrinsic
 def tile_product(_typing: Any, a: Any, rows: Any, last: Any, depths: Any, count: Any, panel: Any, like: Any) -> Any:
     """TILE_ROWS vectors in registers: the i-th sums a[rows[min(i, last)] + depths[k]] · panel[k] over k < count."""
     result = types.UniTuple(like, TILE_ROWS)

@@ -45,6 +45,13 @@ def test_dense_kernels_match_torch_in_values_and_gradients(inputs, hidden, outpu
     assert_fast_matches_plain(Layout((inputs,), (), hidden, outputs, activation, norm), 2, samples)
 
 
+@pytest.mark.parametrize("samples", [3, 65, 300])
+def test_products_that_skip_zeros_match_torch_in_values_and_gradients(samples):
+    # Whole blocks of columns with and without a remainder, and more rows and depths than one block holds.
+    assert_fast_matches_plain(Layout((130,), (), [256, 131, 300], 128, "relu", False), 2, samples)
+    assert_fast_matches_plain(Layout((7, 7, 2), [(16, 3, 1), (20, 3, 1)], [128], 2, "relu", False), 2, samples)
+
+
 @pytest.mark.parametrize("planar", [False, True])
 @pytest.mark.parametrize("conv", [[(16, 3, 1)], [(8, 4, 2), (20, 3, 2)], [(2, 1, 1), (1, 2, 3)]])
 def test_convolution_kernels_match_torch_in_values_and_gradients(conv, planar):
@@ -57,7 +64,7 @@ def test_kernels_compiled_for_narrower_vectors_match_too(tmp_path):
     narrow = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "-avx512f", "NUMBA_CACHE_DIR": str(tmp_path)}
     command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "match_torch"]
     result = subprocess.run(command, env=os.environ | narrow, capture_output=True, text=True)
-    assert "7 passed" in result.stdout, result.stdout
+    assert "10 passed" in result.stdout, result.stdout
 
 
 @pytest.mark.parametrize("stacked", [False, True])
