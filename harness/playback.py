@@ -26,9 +26,8 @@ MOST_STRIPS = 8  # In one raster.
 def play(place: Path | None, output: Path, seed: int | None) -> Iterator[str]:
     """`place` is a study or one run's folder. Yields a line for each file written."""
     chosen = _chosen(place)
-    os.environ.setdefault(
-        "SDL_VIDEODRIVER", "dummy"
-    )  # Frames are drawn in memory; a cluster has no screen to look for.
+    # Frames are drawn in memory, and a cluster has no screen to look for.
+    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
     for (_, title, runs), stem in zip(chosen, file_names(name for name, _, _ in chosen), strict=True):
         strips = []
         for (agent, run), name in zip(runs.items(), file_names(runs), strict=True):
@@ -74,8 +73,6 @@ def _episode(run: ScoredRun, seed: int) -> tuple[list[Array], Array]:
 
 def _write_gif(frames: list[Array], path: Path) -> None:
     first, *rest = (Image.fromarray(frame) for frame in frames[:: math.ceil(len(frames) / MAX_FRAMES)])
-    milliseconds = max(
-        20, min(200, 6000 // len(frames))
-    )  # Short episodes are slowed down, so that they can be followed.
+    milliseconds = max(20, min(200, 6000 // len(frames)))  # Short episodes are slowed down enough to follow.
     with atomic(path, durable=False) as file:
         first.save(file, "GIF", save_all=True, append_images=rest, duration=milliseconds, loop=0)

@@ -140,7 +140,7 @@ def _layer_forward(
 ) -> None:
     rows, width = samples * layer.positions, layer.width
     bias = at(w, layer.fan_in * width)
-    matmul(x, lists[ROWS], lists[DEPTHS], layer.rectified > 0, w, NO, bias, YES, y, (rows, width, layer.fan_in), panel)
+    matmul(x, lists[ROWS], lists[DEPTHS], layer.sparse > 0, w, NO, bias, YES, y, (rows, width, layer.fan_in), panel)
     if layer.norm:
         normalize(at(bias, width), y, _norm_space(layer, y, rows), rows, width)
     activate(layer.activation, y, rows * width)
@@ -171,7 +171,7 @@ def _weights_backward(
     if wanted:
         column_sums(dy, dy, NO, at(dw, bias), rows, width)
         matmul(
-            x, lists[DEPTHS], lists[ROWS], layer.rectified > 0, dy, NO, w, NO, dw, (layer.fan_in, width, rows), panel
+            x, lists[DEPTHS], lists[ROWS], layer.sparse > 0, dy, NO, w, NO, dw, (layer.fan_in, width, rows), panel
         )
 
 

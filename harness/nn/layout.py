@@ -24,7 +24,7 @@ class Layer(NamedTuple):
     norm: int  # 1 for a layer norm over `width`, ahead of the activation.
     offset: int  # Of its weights: a [fan_in, width] matrix, the bias, then the norm's gain and shift.
     saved_offset: int  # Of what the fast path keeps of each sample for the backward pass.
-    rectified: int  # 1 for a dense layer whose input has been through a ReLU.
+    sparse: int  # 1 for a dense layer whose input may be mostly zeros: an observation, or what a ReLU gave.
     positions: int = 1  # Patches in a sample.
     kernel: int = 0  # 0 for a dense layer.
     stride: int = 0
@@ -89,7 +89,7 @@ class Layout:
             self.layers.append(Layer(kernel * kernel * channels, filters, *hidden, *self.ends, 0, *geometry))
         fan_in = math.prod(input_shape)
         for size, finish in [*((size, hidden) for size in hidden_sizes), (outputs, (LINEAR, 0))]:
-            self.layers.append(Layer(fan_in, size, *finish, *self.ends, int(hidden[0] == RELU and bool(self.layers))))
+            self.layers.append(Layer(fan_in, size, *finish, *self.ends, int(hidden[0] == RELU or not self.layers)))
             fan_in = size
         self.size, self.saved_size = self.ends
         self.widest = max(

@@ -115,7 +115,8 @@ def _supervise(
                 standing = Standing("failed", state.progress, state.cause, folder.log)
                 crashes.update({run.config.run_id: standing for run in packs[folder]})
                 print(f"A pack failed, and the others go on: {state.cause}", file=sys.stderr)
-            show(taken / total, f"{taken:,.0f} of {total:,} steps, {ended:,} of {count(runs, 'run')} ended")
+            words = f"{taken:,.0f} of {total:,} {plan.unit}, {ended:,} of {count(runs, 'run')} ended"
+            show(taken / total, words if taken or ended else "starting (kernels are compiled the first time)")
 
         tracked = plan.launch.tracker.name != "none"
         Pool(owner.name, job.workers, job.launcher.checkpoint_seconds, tracked).run(folders, received, watch)

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,11 @@ class Plan:
     launch: LaunchConfig  # The first run's. Only the resources of SLURM jobs may differ between runs.
     code: Code
     study: Path
+
+    @cached_property
+    def unit(self) -> str:
+        """What its runs' planned steps count."""
+        return "steps and offline updates" if any(run.config.counts_updates for run in self.runs) else "steps"
 
 
 def make_plan(sweep: Sweep) -> Plan:

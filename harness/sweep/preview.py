@@ -26,8 +26,7 @@ def headline(plan: Plan, work: Work) -> str:
 def preview(plan: Plan, work: Work) -> str:
     steps = sum(run.config.planned_steps for run in plan.runs)
     searching = sum(run.config.search_steps for run in plan.runs)
-    unit = "steps and offline updates" if any(run.config.counts_updates for run in plan.runs) else "steps"
-    parts = [headline(plan, work), _table(plan), f"{steps:,} {unit}, {searching / steps:.0%} of them in search."]
+    parts = [headline(plan, work), _table(plan), f"{steps:,} {plan.unit}, {searching / steps:.0%} of them in search."]
     if work.jobs:
         local = plan.launch.launcher.name == "local"
         hours = sum(map(pack_seconds, work.packs)) / 3600
