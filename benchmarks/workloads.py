@@ -58,7 +58,7 @@ WORKLOADS = [
     Workload("QR-DQN, CartPole", f"algo=qrdqn {EVERY_STEP}", {32: 3000}),
     Workload("Rainbow, CartPole", f"algo=rainbow {EVERY_STEP}", {32: 1400}),
     Workload("Soft-Q, CartPole", f"algo=soft_q {EVERY_STEP}", {32: 8000}),
-    Workload("Discrete SAC, CartPole", f"algo=sac_discrete {EVERY_STEP}", {32: 2800}, REJAX),
+    Workload("Discrete SAC, CartPole", f"algo=sac_discrete {EVERY_STEP} algo.layer_norm=false", {32: 2800}, REJAX),
     Workload("A2C, CartPole", "algo=a2c", {32: 96_000}, SB3),
     Workload("Sarsa(λ), Acrobot", "algo=sarsa_lambda env=acrobot", {32: 80_000}),
     Workload("The example learner, CartPole", f"--config-dir examples/conf algo=munchausen {EVERY_STEP}", {32: 8000}),

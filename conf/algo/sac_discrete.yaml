@@ -2,10 +2,10 @@ defaults: [base/q@_here_, base/epsilon@_here_, _self_]
 name: sac_discrete
 kind: sac_discrete
 target: harness.agents.sac_discrete:DiscreteSAC
-origin: Rates and temperature from the Ornstein-Uhlenbeck spread study; the rest as for dqn.
+origin: Rates and temperature from the Ornstein-Uhlenbeck spread study; the rest as for dqn, with a layer norm picked on CartPole.
 lr: 3.0e-4
 critic_lr: 1.0e-3
-anneal_lr: false
+layer_norm: true  # Without it, values and the temperature can drive each other up without end.
 target_period_updates: 1
 tau: 0.02
 temperature: 0.2

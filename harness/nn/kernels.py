@@ -170,9 +170,7 @@ def _weights_backward(
         normalize_backward(at(w, bias + width), normal, dy, rows, width)
     if wanted:
         column_sums(dy, dy, NO, at(dw, bias), rows, width)
-        matmul(
-            x, lists[DEPTHS], lists[ROWS], layer.sparse > 0, dy, NO, w, NO, dw, (layer.fan_in, width, rows), panel
-        )
+        matmul(x, lists[DEPTHS], lists[ROWS], layer.sparse > 0, dy, NO, w, NO, dw, (layer.fan_in, width, rows), panel)
 
 
 @inner

@@ -2,13 +2,14 @@
 
 Its left operand is addressed through two lists of offsets, so that a matrix, its transpose and the patches of an
 image are all read in place. At the sizes of RL networks, the copies that a BLAS needs cost as much as its arithmetic.
-What has been through a ReLU is about half zeros at first and more later, and wide products skip those.
+What has been through a ReLU is about half zeros at first and more later, and wide products can skip those.
 """
 
 import numpy as np
 
 from harness.jit import inner
 from harness.nn.simd import (
+    HAS_AVX512,
     LANES,
     TILE_ROWS,
     Pointer,
@@ -29,6 +30,7 @@ WIDE = 2 * LANES  # Columns of a tile.
 DEPTH = 256  # Rows of a panel, which must fit the first-level cache.
 SPARSE_ROWS, SPARSE_COLUMNS, SPARSE_DEPTH = 256, 8 * LANES, 64  # A block of `_sparse_columns`.
 PANEL_SIZE = max(WIDE * DEPTH, SPARSE_COLUMNS * SPARSE_DEPTH + 2 * SPARSE_ROWS)  # With room for a mask for each row.
+SKIPS_ZEROS = not HAS_AVX512  # There a block would fill many a first-level cache, and its speed is unmeasured.
 NARROW = 2  # Columns so few that most lanes of a tile would idle.
 STRIP = 4 * LANES
 
@@ -57,6 +59,10 @@ def matmul(
         for row in range(m):
             _row_product(at(a, rows[row]), depths, b, bias, biased, at(c, row * n), n, k)
         return
+    if m == 1 and not biased and _consecutive(depths, k):  # Transposed, as going backward from one sample.
+        for column in range(n):
+            c[column] = _dot(at(a, rows[0] + depths[0]), at(b, column * k), k)
+        return
     if n <= NARROW and not transposed and k <= PANEL_SIZE:
         if _consecutive(depths, k):
             _dot_products(at(a, depths[0]), rows, b, bias, biased, c, shape, panel)
@@ -64,7 +70,9 @@ def matmul(
         if _consecutive(rows, m) and not biased:
             _column_products(at(a, rows[0]), depths, b, c, shape, panel)
             return
-    done = _sparse_columns(a, rows, depths, b, transposed, bias, biased, c, shape, panel) if sparse else 0
+    done = 0
+    if SKIPS_ZEROS and sparse:
+        done = _sparse_columns(a, rows, depths, b, transposed, bias, biased, c, shape, panel)
     for left in range(done, n, WIDE):
         columns = min(WIDE, n - left)
         lanes = WIDE if columns > LANES else LANES
@@ -177,10 +185,16 @@ def _dot_products(
         for depth in range(k):
             panel[depth] = b[depth * n + column]
         for row in range(m):
-            line, sums = at(a, rows[row]), zeros(STRIP)
-            for depth in range(0, k, STRIP):
-                sums += load(at(line, depth), k - depth, sums) * load(at(panel, depth), k - depth, sums)
-            c[row * n + column] = total(sums) + bias[column] if biased else total(sums)
+            product = _dot(at(a, rows[row]), panel, k)
+            c[row * n + column] = product + bias[column] if biased else product
+
+
+@inner
+def _dot(a: Pointer, b: Pointer, size: int) -> float:
+    sums = zeros(STRIP)
+    for i in range(0, size, STRIP):
+        sums += load(at(a, i), size - i, sums) * load(at(b, i), size - i, sums)
+    return total(sums)
 
 
 @inner
