@@ -16,8 +16,8 @@ import harness
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 PROGRAM = r"(?:python launch\.py|harness(?= [a-z]))"
-SMALL = ["tracker=none", "budget.steps=6000", "budget.updates=100", "seed=0"]
-TOO_LARGE = ("experiment=", "launcher=slurm", "search.envs=")  # These are planned, and run in tests of their own.
+SHORT, SMALL = "budget.steps=6000", ["tracker=none", "budget.updates=100", "seed=0"]
+TOO_LARGE = ("experiment=", "launcher=slurm")  # These are planned, and run in tests of their own.
 
 
 def commands(page):
@@ -49,7 +49,7 @@ def record_data_set():
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
     path = tmp_path_factory.mktemp("docs") / "study"
-    assert command("run", "mode=solve", *SMALL, f"study={path}")[0] == 0
+    assert command("run", "mode=solve", SHORT, *SMALL, f"study={path}")[0] == 0
     return path
 
 
@@ -68,7 +68,7 @@ def test_every_command_works(page, study, tmp_path, monkeypatch):
         words = [harness.load(study).done[0].run_id if word == "RUN_ID" else word for word in words]
         if words[0] == "run":
             planned = any(part in word for part in TOO_LARGE for word in words)
-            words += ["dry_run=true"] if planned else SMALL
+            words = [*words, "dry_run=true"] if planned else ["run", SHORT, *words[1:], *SMALL]  # Its own budget wins.
         status, printed = command(*words, *["--print"] * (words[0] == "dashboard"))
         assert status == 0, f"{words}\n{printed}"
 
