@@ -73,7 +73,7 @@ def _of_rows(contest: Contest, rows: list[Row]) -> Iterator[tuple[str, str, Pane
         yield from _of_streams(contest, streaming)
     if series := [_stacked(row, row.name, _evaluated) for row in rows if len(_evaluated(row.runs[0]))]:
         clock = STEPS if streaming == rows else "Updates offline, steps online" if streaming else UPDATES
-        panel = Panel(clock, f"Evaluation {_evaluation_units(rows[0])}", series, levels)
+        panel = Panel(clock, f"Evaluation {_evaluation_units(rows[0])}", series, levels | _validation_levels(rows))
         yield "curves-evaluation", "The frozen policy's score.", panel
     if series := [_stacked(row, row.name, _values) for row in rows if len(_values(row.runs[0]))]:
         yield "values", "The learner's estimate of its value.", Panel(STEPS, "Estimated discounted return", series)
@@ -109,6 +109,12 @@ def _yardsticks(contest: Contest) -> dict[str, float]:
     found = offline.yardsticks(groups[0], contest.view) if len(groups) == 1 else {}
     ranked = {f"online {row.name}" for row in contest.rows if not row.first.data}
     return {name: stats.mean(scores) for name, scores in found.items() if name not in ranked}
+
+
+def _validation_levels(rows: list[Row]) -> dict[str, float]:
+    """The returns of known policies on the very episodes that every row is validated on, if there are such."""
+    first, *others = (row.runs[0].record.environment.get("validation_references", {}) for row in rows)
+    return first if all(other == first for other in others) else {}
 
 
 def _offline_values(rows: list[Row]) -> tuple[str, Panel]:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from typing import Any
 
 import cloudpickle
 import numpy as np
@@ -22,7 +23,7 @@ from harness.nn.rng import RunRng
 from harness.seeds import generator
 from harness.spec import Array
 from harness.store.record import Attachments, Record
-from harness.world import Rollouts, evaluate
+from harness.world import Rollouts, evaluate, reference_returns
 
 VALIDATIONS = 10  # In a whole trial, unless `mode.eval_every` says otherwise.
 
@@ -39,6 +40,8 @@ class SolvePack(Pack):
         self._goal = 0  # The age at which trials leave the current round.
         self._test_rewards: list[Array] = []
         self._open_round()
+        seeds = self._mode.eval_seeds
+        self._references = reference_returns(configs[0].env, seeds) if seeds else {}
 
     def record(self, run: int) -> Record:
         candidates, tuner = self._candidates[run], self._tuners[run]
@@ -68,6 +71,12 @@ class SolvePack(Pack):
 
     def _lives(self, run: int) -> list[Life]:
         return list(self._candidates[run])
+
+    def _summary(self, run: int) -> dict[str, Any]:
+        summary = super()._summary(run)
+        if self._references:
+            summary["environment"]["validation_references"] = self._references
+        return summary
 
     def _work(self, deadline: float) -> None:
         if not self._cohorts:

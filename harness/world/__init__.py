@@ -4,7 +4,7 @@ import gymnasium
 
 from harness.world.card import describe
 from harness.world.checks import check_env
-from harness.world.evaluation import Rollouts, evaluate, render_episode
+from harness.world.evaluation import Rollouts, evaluate, reference_returns, render_episode
 from harness.world.sandbox import Sandbox
 from harness.world.simulator import Snapshot
 from harness.world.stream import SolveStream, Stream, open_stream
@@ -21,6 +21,7 @@ __all__ = [
     "describe",
     "evaluate",
     "open_stream",
+    "reference_returns",
     "render_episode",
 ]
 

@@ -2,7 +2,7 @@
 
 from functools import cache
 from types import ModuleType
-from typing import Any
+from typing import Any, ClassVar
 
 import gymnasium
 import numpy as np
@@ -135,6 +135,7 @@ class SpreadSimulator(ArraySimulator):
     """OUSpread, whose state includes the episode's random draws."""
 
     stochastic = True
+    known_policies: ClassVar = {"threshold": ou.threshold_policy, "optimal": ou.optimal_policy}
 
     def start_from(self, state: Array) -> Array:
         self.row[STATE] = state[0]

@@ -14,6 +14,7 @@ from harness.errors import ConfigError
 from harness.simulation import TurnTaker
 from harness.spec import Array
 from harness.world.batch import open_batch
+from harness.world.card import describe
 from harness.world.catalog import build
 from harness.world.lookahead import Lookahead
 from harness.world.simulator import FAULT, LIFE_LOST, Simulator
@@ -42,6 +43,15 @@ def evaluate(env: EnvConfig, kwargs: dict[str, Any] | None, seeds: list[list[int
         for _ in table.play(act):
             pass
         return table.rollouts()
+
+
+def reference_returns(env: EnvConfig, seeds: list[int]) -> dict[str, float]:
+    """What the environment's known policies earn on these episodes, which may be far from what they expect."""
+    if not describe(env)["references"]:
+        return {}
+    with _copies(env, 1, 1) as (simulator,):
+        policies = simulator.known_policies
+    return {name: float(evaluate(env, None, [seeds], act)[0].returns.mean()) for name, act in policies.items()}
 
 
 def render_episode(env: EnvConfig, act: Policy, seed: int, actions: list[Array] | None = None) -> list[Array]:

@@ -62,6 +62,7 @@ class OUSpread(gymnasium.Env):
         self.action_space = spaces.Discrete(3)
         self.state = np.zeros(SENSOR + 2 * (HORIZON + 1))
         self.sensor = np.random.default_rng()
+        self.frame: Array | None = None
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         if seed is not None:
@@ -94,13 +95,14 @@ class OUSpread(gymnasium.Env):
             state[SENSOR:] = self.sensor.normal(0, self.sensor_noise, len(state) - SENSOR)
 
     def render(self) -> Any:
-        """A bar as high as the spread, moving right with time: red when short, grey when flat, green when long."""
-        frame = np.full((200, 10 * (HORIZON + 1), 3), 255, np.uint8)
+        """A bar for the spread at each step drawn so far: orange if it was held short, grey if flat, blue if long."""
+        if self.frame is None or not self.state[3]:
+            self.frame = np.full((200, 10 * (HORIZON + 1), 3), 255, np.uint8)
         top, bottom = sorted((100, int(np.clip(100 - 25 * self.state[0] / SCALE, 0, 200))))
-        left, colours = 10 * int(self.state[3]), ((200, 60, 50), (150, 150, 150), (40, 150, 80))
-        frame[top:bottom, left : left + 10] = colours[int(self.state[2]) + 1]
-        frame[100] = 0
-        return frame
+        left, colours = 10 * int(self.state[3]), ((213, 94, 0), (150, 150, 150), (0, 114, 178))
+        self.frame[top:bottom, left : left + 9] = colours[int(self.state[2]) + 1]
+        self.frame[100] = 0
+        return self.frame.copy()
 
 
 def threshold_policy(obs: Array) -> Array:

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
 
 import gymnasium
@@ -38,6 +39,7 @@ class Simulator(ABC):
     reusable: ClassVar[bool] = True  # Does a seeded reset erase all history?
     eval_width: ClassVar[int] = 10  # How many episodes of one run's evaluation are played side by side.
     packages: ClassVar[tuple[str, ...]] = ()  # What lies below Gymnasium.
+    known_policies: ClassVar[dict[str, Callable[[Array], Array]]] = {}  # Those named in its card's `references`.
     state_size: int | None = None  # How many numbers `start_from` takes. None if it is not offered.
 
     def __init__(self, config: EnvConfig, env: gymnasium.Env, time_limit: int | None) -> None:

@@ -58,6 +58,14 @@ def test_online_against_evaluation_in_the_stream(books):
     assert table == {"online": approx([1, 3]), "evaluation": [10, 12], "threshold": [5]}
 
 
+def test_validation_curves_are_set_against_what_known_policies_earn_on_the_same_episodes(books):
+    environment = {**ENVIRONMENT, "references": {"threshold": 5.0}, "validation_references": {"threshold": 2.0}}
+    evaluations = [Evaluation(purpose, 0, 100, [3], [1], 0) for purpose in ("validation", "test")]
+    books.run(levels((100, 1)), record={"evaluations": evaluations, "environment": environment}, mode="solve")
+    assert numbers(books, "curves-evaluation-toy").query("kind == 'level'").y.item() == 2
+    assert numbers(books, "best-return-toy").query("kind == 'level'").y.item() == 5
+
+
 def test_the_best_saved_policy_outlives_a_collapse(books):
     evaluations = [Evaluation("validation", 0, 25 * (k + 1), [value], [1], 0) for k, value in enumerate([1, 8, 3, 0])]
     books.run(

@@ -6,7 +6,7 @@ from toys import toy
 import harness
 from harness import contracts
 from harness.store.runs import RunFolder
-from harness.world import evaluate
+from harness.world import evaluate, ou
 
 DIAL = toy("Dial") + " algo.dial=0.0 env=gym env.id=toys:Hill-v0 mode=solve"
 SPACE = "search.space={dial:{linear:[-1,1]}}"
@@ -81,3 +81,9 @@ def test_a_run_that_diverges_keeps_its_last_sound_checkpoint():
     (record,) = records(DIAL, "algo.fails_at=5.0 budget.steps=12 mode.eval_every=4 mode.keep=last")
     assert (record.segments[0].status, record.segments[0].diverged_at) == ("diverged", 5)
     assert [(each.purpose, each.step) for each in record.evaluations] == [("validation", 4), ("test", 4)]
+
+
+def test_known_policies_are_scored_on_the_listed_validation_episodes():
+    seeds = ",".join(map(str, ou.PUBLISHED_SEEDS))
+    (run,) = records(f"algo=random env=ou_spread mode=solve budget.steps=32 mode.eval_seeds=[{seeds}]")
+    assert run.environment["validation_references"] == pytest.approx({"threshold": 2.837, "optimal": 3.319}, abs=1e-3)
