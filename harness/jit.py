@@ -7,12 +7,14 @@ and two processes that met them in a different order would overwrite each other'
 
 import hashlib
 import os
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import binding
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _config: Any = numba.config
@@ -29,6 +31,27 @@ def _cache_folder() -> Path:
 
 
 _config.CACHE_DIR = str(_cache_folder())
+
+
+class _CompileClock(event.Listener):
+    """CPU seconds spent compiling kernels or loading them, for which Numba holds a lock, at times more than once."""
+
+    seconds = 0.0
+    _depth = 0
+
+    def on_start(self, _event: Any) -> None:
+        if not self._depth:
+            self._start = time.process_time()
+        self._depth += 1
+
+    def on_end(self, _event: Any) -> None:
+        self._depth -= 1
+        if not self._depth:
+            self.seconds += time.process_time() - self._start
+
+
+compiling = _CompileClock()
+event.register("numba:compiler_lock", compiling)
 
 
 def kernel(function: Function) -> Function:

@@ -10,6 +10,7 @@ import numpy as np
 
 from harness.config.env import EnvConfig
 from harness.config.run import RunConfig
+from harness.jit import compiling
 from harness.scores import trial_score
 from harness.spec import Array
 from harness.store.record import Segment
@@ -80,10 +81,14 @@ class Life:
 
 @contextmanager
 def metered(lives: Sequence[Life]) -> Iterator[None]:
-    """Share the compute that the block uses among `lives`."""
-    cpu, wall = time.process_time(), time.perf_counter()
+    """Share the compute that the block uses among `lives`. Compiling is left out: it falls on whoever comes first."""
+
+    def clocks() -> Array:
+        return np.array([time.process_time(), time.perf_counter()]) - compiling.seconds
+
+    start = clocks()
     yield
-    cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
+    cpu, wall = np.maximum(clocks() - start, 0).tolist()
     for life in lives:
         life.cpu_seconds += cpu / len(lives)
         life.gpu_seconds += wall / len(lives) if life.on_gpu else 0.0

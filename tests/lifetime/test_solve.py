@@ -1,3 +1,6 @@
+import time
+
+import numba
 import numpy as np
 import pytest
 from running import configs, finished, records, scores
@@ -5,6 +8,7 @@ from toys import toy
 
 import harness
 from harness import contracts
+from harness.lifetime.life import Life, metered
 from harness.store.runs import RunFolder
 from harness.world import evaluate, ou
 
@@ -87,3 +91,11 @@ def test_known_policies_are_scored_on_the_listed_validation_episodes():
     seeds = ",".join(map(str, ou.PUBLISHED_SEEDS))
     (run,) = records(f"algo=random env=ou_spread mode=solve budget.steps=32 mode.eval_seeds=[{seeds}]")
     assert run.environment["validation_references"] == pytest.approx({"threshold": 2.837, "optimal": 3.319}, abs=1e-3)
+
+
+def test_compiling_is_not_counted_as_a_runs_compute():
+    (config,) = configs("algo=random")
+    life, start = Life(config, config.env, 1), time.process_time()
+    with metered([life]):
+        numba.njit(lambda size: np.arange(size).sum())(3)
+    assert life.cpu_seconds < (time.process_time() - start) / 2
