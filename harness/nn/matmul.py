@@ -134,7 +134,7 @@ def _sparse_columns(
             height, depth, places = min(SPARSE_ROWS, m - top), min(SPARSE_DEPTH, k - front), at(depths, front)
             _mark_nonzero(a, at(rows, top), height, places, depth, masks)
             for left in range(0, done, SPARSE_COLUMNS):
-                _pack(b, transposed, (n, k), (left, front), (SPARSE_COLUMNS, depth), panel, np.int64(SPARSE_COLUMNS))
+                _pack(b, transposed, (n, k), (left, front), (SPARSE_COLUMNS, depth), panel, SPARSE_COLUMNS)
                 for row in range(height):
                     line, out, bits = at(a, rows[top + row]), at(c, (top + row) * n + left), masks[row]
                     sums = zeros(SPARSE_COLUMNS)
