@@ -18,7 +18,7 @@ AWKWARD = 'it\'s "50%j" $(touch hacked) é #1'
 
 @pytest.fixture(scope="module", autouse=True)
 def sandbox():
-    if not Path(os.environ.get("SLURM_CONF", "/")).with_name(".slurm-sandbox").exists():
+    if not (Path(os.environ.get("SLURM_CONF", "/")).parent / ".slurm-sandbox").exists():
         reason = "no test cluster: run `.ci/slurm-sandbox start DIR && . DIR/env` as root"
         (pytest.fail if os.environ.get("HARNESS_REQUIRE_SLURM") else pytest.skip)(reason)
 
