@@ -4,6 +4,7 @@ g_t is the raw return of the episode that contains step t, or under `reward_rate
 A score is the mean of g_t over a window of steps.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -17,11 +18,11 @@ from harness.store.record import Ending, Episodes, Record
 
 @dataclass(frozen=True)
 class Curve:
-    """Running totals of g_t, and of the steps that have a g_t, which are linear between `knots`."""
+    """g_t as a step function. A window is summed from its own pieces alone, so no reward outside it can round it."""
 
-    knots: Array
-    total: Array
-    scored_steps: Array
+    knots: Array  # Rising from 0. Piece i holds the steps after knot i, up to the next.
+    height: Array  # What each step of a piece adds to a window's sum,
+    weight: Array  # and to its count of scored steps.
 
     @classmethod
     def of(cls, record: Record, metric: Metric, num_envs: int = 1) -> Self:
@@ -32,47 +33,81 @@ class Curve:
     @classmethod
     def of_rewards(cls, end_step: Array, reward: Array) -> Self:
         """From the reward collected in consecutive bins. Windows are exact where they end with a bin."""
-        knots = np.append(0, end_step)
-        return cls(knots, np.append(0.0, np.cumsum(reward, dtype=np.float64)), knots)
+        knots = np.append(0.0, end_step)
+        return cls(knots, reward / np.diff(knots), np.ones(len(reward)))
 
     @classmethod
     def of_episodes(cls, episodes: Episodes, num_envs: int = 1) -> Self:
-        scored = episodes.ending != Ending.CUT
-        end, value = episodes.end_step[scored], credited_returns(episodes)[scored]
-        edges = np.concatenate([[0], end, end - episodes.length[scored] * num_envs])
-        order = np.argsort(edges, kind="stable")
-        knots = edges[order]
+        weight = (episodes.ending != Ending.CUT) / num_envs
+        height, lane = credited_returns(episodes) * weight, episodes.copy % num_envs
+        # The episodes of one environment tile the step axis, also where trials lie end to end.
+        lanes = np.split(np.argsort(lane, kind="stable"), np.bincount(lane, minlength=1).cumsum()[:-1])
+        return cls.sum([cls(np.append(0.0, episodes.end_step[own]), height[own], weight[own]) for own in lanes])
 
-        def integral(height: Array) -> Array:
-            slope = np.cumsum(np.concatenate([[0], -height, height])[order])
-            return np.append(0.0, np.cumsum(slope[:-1] * np.diff(knots))) / num_envs
+    @classmethod
+    def of_finished_episodes(cls, episodes: Episodes) -> Self:
+        """Each episode counts once, whatever its length."""
+        finished = episodes.ending <= Ending.TRUNCATED
+        ends, piece = np.unique(episodes.end_step[finished], return_inverse=True)
+        knots = np.append(0.0, ends)
+        returns, counts = np.bincount(piece, episodes.episode_return[finished]), np.bincount(piece)
+        return cls(knots, returns / np.diff(knots), counts / np.diff(knots))
 
-        return cls(knots, integral(value), integral(np.ones_like(value)))
+    @classmethod
+    def sum(cls, curves: Sequence[Self]) -> Self:
+        if len(curves) == 1:
+            return curves[0]
+        halves = cls.sum(curves[: len(curves) // 2]), cls.sum(curves[len(curves) // 2 :])
+        knots = np.union1d(halves[0].knots, halves[1].knots)
+        return cls(knots, *(halves[0].on(knots) + halves[1].on(knots)))
 
-    def cumulative(self, step: ArrayLike) -> Array:
-        """The sum of g_t over the first `step` steps."""
-        return np.interp(np.asarray(step), self.knots, self.total)
+    def on(self, knots: Array) -> Array:
+        """[2, pieces]: its height and weight between `knots`, which include its own. Both are 0 past its end."""
+        return np.pad([self.height, self.weight], ((0, 0), (0, 1)))[:, self.knots.searchsorted(knots[1:]) - 1]
+
+    def sums(self, start: ArrayLike, stop: ArrayLike) -> Array:
+        """[2, ...]: the sum of g_t over the steps after `start` up to `stop`, and how many of them have a g_t."""
+        # 0.07 * 1000 is a hair above 70, and even a hair of a huge reward would swamp the window.
+        knots, edges = self.knots, np.array(np.broadcast_arrays(start, stop), float).round(6)
+        if len(knots) == 1 or not edges.size:
+            return np.zeros_like(edges)
+        low, high = edges.reshape(2, -1).clip(0, knots[-1])
+        first = np.minimum(knots.searchsorted(low, "right"), len(knots) - 1) - 1
+        last = np.maximum(knots.searchsorted(high) - 1, first)
+        values = np.array([self.height, self.weight])
+        head = (np.minimum(high, knots[first + 1]) - low) * values[:, first]
+        tail = (high - knots[last]) * (last > first) * values[:, last]
+        return (head + _range_sums(values * np.diff(knots), first + 1, last) + tail).reshape(edges.shape)
 
     def mean(self, start: ArrayLike, stop: ArrayLike) -> Array:
         """The mean of g_t over the steps after `start` up to `stop`; NaN where none has a score."""
-        first, last = (np.interp(np.asarray(step), self.knots, self.scored_steps) for step in (start, stop))
+        total, scored_steps = self.sums(start, stop)
         with np.errstate(invalid="ignore"):
-            return (self.cumulative(stop) - self.cumulative(start)) / (last - first)
+            return total / scored_steps
+
+
+def _range_sums(values: Array, starts: Array, stops: Array) -> Array:
+    """Of the columns of `values` from each start up to its stop, with no subtraction."""
+    if starts.min() == starts.max() < stops.max():  # Windows that grow from one place share their work.
+        sums = values[:, starts[0] :].cumsum(1)[:, np.maximum(stops - starts - 1, 0)]
+    else:
+        sums = np.add.reduceat(values, np.column_stack([np.minimum(starts, stops), stops]).ravel(), axis=1)[:, ::2]
+    return np.where(stops > starts, sums, 0)
 
 
 def credited_returns(episodes: Episodes) -> Array:
     """Each episode's return, with the unfinished ones filled in.
 
-    An unfinished episode takes the return of the last one that its environment finished. If it has already lasted
-    longer than that one, or there is none, it takes its own return so far, so that a stalled agent cannot hide.
+    An unfinished episode takes the return of the last one that its environment finished before it. If it has already
+    lasted longer than that one, or there is none, it takes its own return so far, so that a stalled agent cannot hide.
     """
     credited = episodes.episode_return.astype(np.float64)
-    tails = np.flatnonzero(episodes.ending == Ending.UNFINISHED)
-    finished = np.flatnonzero(episodes.ending <= Ending.TRUNCATED)
-    latest = np.full(episodes.copy.max(initial=0) + 1, -1)
-    np.maximum.at(latest, episodes.copy[finished], finished)
-    previous = latest[episodes.copy[tails]]
-    borrows = (previous >= 0) & (episodes.length[tails] <= episodes.length[previous])
+    order = np.argsort(episodes.copy, kind="stable")
+    ending = episodes.ending[order]
+    latest = np.maximum.accumulate(np.where(ending <= Ending.TRUNCATED, np.arange(len(order)), -1))
+    follows_one = (ending == Ending.UNFINISHED) & (latest >= 0)
+    tails, previous = order[follows_one], order[latest[follows_one]]
+    borrows = (episodes.copy[tails] == episodes.copy[previous]) & (episodes.length[tails] <= episodes.length[previous])
     credited[tails[borrows]] = credited[previous[borrows]]
     return credited
 

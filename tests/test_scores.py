@@ -86,3 +86,31 @@ def test_any_window_is_the_mean_over_its_steps(episodes, data):
     stop = data.draw(st.integers(start + 1, len(per_step)))
     curve = Curve.of_episodes(stream(lengths, returns, last=Ending.TRUNCATED))
     assert curve.mean(start, stop) == approx(per_step[start:stop].mean(), abs=1e-9)
+
+
+SIZES = st.sampled_from([1.0, -3.0, 0.1, 1e-9, -1e18, 1e30])
+
+
+@given(st.lists(st.lists(st.tuples(st.integers(1, 6), SIZES), min_size=1, max_size=8), min_size=1, max_size=3))
+def test_no_return_outside_a_window_rounds_it(environments):
+    envs, steps = len(environments), min(sum(length for length, _ in each) for each in environments)
+    rows, per_step = [], np.zeros((steps, envs))
+    for copy, episodes in enumerate(environments):
+        start = 0
+        for length, value in episodes:
+            if (stop := min(start + length, steps)) > start:
+                rows.append((stop * envs, stop - start, value, copy, Ending.TRUNCATED))
+                per_step[start:stop, copy], start = value, stop
+    curve = Curve.of_episodes(Episodes(*map(np.array, zip(*sorted(rows), strict=True))), envs)
+    starts, stops = np.triu_indices(steps + 1, 1)
+    for found, start, stop in zip(curve.mean(starts * envs, stops * envs), starts, stops, strict=True):
+        window = per_step[start:stop]
+        assert abs(found - window.mean()) <= 1e-13 * np.abs(window).max()
+
+
+def test_an_episode_cut_by_a_break_is_credited_as_a_last_one_is():
+    endings = [Ending.TERMINATED, Ending.UNFINISHED, Ending.TERMINATED, Ending.UNFINISHED, Ending.UNFINISHED]
+    lengths, returns = np.array([10, 4, 10, 30, 2]), np.array([8.0, 1, 2, -30, 0])
+    curve = Curve.of_episodes(Episodes(lengths.cumsum(), lengths, returns, np.zeros(5, int), np.array(endings)))
+    assert curve.mean([10, 24, 54], [14, 54, 56]).tolist() == [8, -30, 2]
+    assert curve.sums(0, 56)[1] == 56

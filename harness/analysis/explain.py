@@ -44,12 +44,12 @@ def explain(run: Run, row: Row | None) -> list[Block]:
 def ledger(run: ScoredRun) -> list[dict[str, Any]]:
     """What each segment adds to the run's charged score."""
     curve = run.curve
+    scored_steps = curve.sums(0, run.steps)[1] or np.nan
     return [
         _segment(segment)
         | {
             "online": float(curve.mean(segment.start, segment.start + segment.steps)),
-            "adds": np.diff(curve.cumulative([segment.start, segment.start + segment.steps]))[0]
-            / (curve.scored_steps[-1] or np.nan),
+            "adds": curve.sums(segment.start, segment.start + segment.steps)[0] / scored_steps,
         }
         for segment in run.record.segments
     ]

@@ -9,18 +9,17 @@ from harness.scores import Curve
 
 def break_even(tuned: list[Curve], untuned: list[Curve], search_steps: int) -> float:
     """The first step after the search from which the tuned mean cumulative score never again trails; else NaN."""
-    signed = [(curve, sign / len(curves)) for curves, sign in ((tuned, 1), (untuned, -1)) for curve in curves]
-    knots = np.concatenate([curve.knots for curve, _ in signed])
-    slopes = (weight * np.diff(curve.total) / np.diff(curve.knots).clip(min=1) for curve, weight in signed)
-    bends = [np.diff(each, prepend=0, append=0) for each in slopes]
-    order = np.argsort(knots, kind="stable")
-    knots, slope = knots[order], np.concatenate(bends)[order].cumsum()
-    lead = np.append(0, np.cumsum(slope[:-1] * np.diff(knots)))
-    rounding = 1e-9 * max(np.abs(curve.total).max() for curve, _ in signed)
-    behind = np.flatnonzero(lead < -rounding)
+    sides = Curve.sum(tuned), Curve.sum(untuned)
+    knots = np.union1d(sides[0].knots, sides[1].knots)
+    ours, theirs = sides[0].on(knots)[0] / len(tuned), sides[1].on(knots)[0] / len(untuned)
+    # Subtracted before they are added up, so that a huge reward that both share hides nothing that follows.
+    slope = np.where(np.isclose(ours, theirs, rtol=1e-12, atol=0), 0, ours - theirs)
+    gains = slope * np.diff(knots)
+    lead = np.append(0, np.cumsum(gains + 1e-9 * np.abs(gains)))  # A lead of 0, but for rounding, does not trail.
+    behind = np.flatnonzero(lead < 0)
     if len(behind) == 0:
         return float(search_steps)
     last = behind[-1]
     if last == len(knots) - 1:
         return np.nan
-    return float(max(search_steps, math.ceil(knots[last] + (-rounding - lead[last]) / slope[last])))
+    return float(max(search_steps, min(math.ceil(knots[last] - lead[last] / slope[last]), knots[last + 1])))

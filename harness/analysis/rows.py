@@ -144,9 +144,7 @@ class Row:
         """[seeds, windows]: the mean of g_t in windows of the true lifetime, in which charged runs come first."""
 
         def sums(runs: list[ScoredRun], offset: float) -> Array:
-            edges = np.array(np.broadcast_arrays(start, stop)) - offset
-            ends = [[np.interp(edges, r.curve.knots, y) for y in (r.curve.total, r.curve.scored_steps)] for r in runs]
-            return np.diff(ends, axis=2)[:, :, 0]
+            return np.array([run.curve.sums(start - offset, stop - offset) for run in runs])
 
         offset, total = 0.0, np.zeros(1)
         for charge in self.charges:

@@ -201,7 +201,7 @@ def _score(run: Run, record: Record, view: View) -> ScoredRun:
     return ScoredRun(
         **vars(run),
         record=replace(record, episodes=Episodes(*np.empty((5, 0)))),
-        curve=_compact(curve),
+        curve=curve,
         scores=view.score(record, curve, run.mode),
         episodes=len(returns),
         by_metric={
@@ -212,10 +212,3 @@ def _score(run: Run, record: Record, view: View) -> ScoredRun:
         worst_episode=float(returns.min()) if len(returns) else np.nan,
         tail_share=float(episodes.length[episodes.ending == Ending.UNFINISHED].sum() / steps),
     )
-
-
-def _compact(curve: Curve) -> Curve:
-    """The same curve without repeated knots, and in floats, which `np.interp` would otherwise make at every call."""
-    last = np.append(curve.knots[1:] != curve.knots[:-1], True)
-    knots, scored = curve.knots[last].astype(float), curve.scored_steps[last].astype(float)
-    return Curve(knots, curve.total[last], knots if np.array_equal(knots, scored) else scored)

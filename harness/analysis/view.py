@@ -7,7 +7,7 @@ import numpy as np
 from harness.errors import ConfigError
 from harness.scores import Curve, Scores, kept_window, score_run
 from harness.spec import Array
-from harness.store.record import Ending, Record
+from harness.store.record import Record
 from harness.store.runs import RunFolder
 
 METRICS = {
@@ -59,19 +59,18 @@ class View:
         return np.bincount(episode, rewards[first[episode] + age * stride] * self.discount**age, len(lengths))
 
     def curve(self, record: Record, folder: RunFolder, metric: str, num_envs: int) -> Curve:
-        if metric == "episode_mean":  # Each episode weighs 1 in place of its length.
-            finished = record.episodes.ending <= Ending.TRUNCATED
-            returns = record.episodes.episode_return[finished]
-            knots = np.append(0, record.episodes.end_step[finished])
-            return Curve(knots, np.append(0, returns.cumsum(dtype=float)), np.arange(len(knots), dtype=float))
+        if metric == "episode_mean":
+            return Curve.of_finished_episodes(record.episodes)
         if metric == "episode_return":
             return Curve.of(record, "episode_return", num_envs)
         if self.whole:
             return Curve.of(record, "reward_rate")
-        # A window may end inside a bin, so cut the bins there.
-        cuts = np.array(self.window) * record.steps
-        edges = np.unique(np.concatenate([[0], record.bins["end_step"], np.floor(cuts), np.ceil(cuts)])).astype(int)
-        return Curve.of_rewards(edges[1:], np.add.reduceat(_rewards(folder, "rewards"), edges[:-1], dtype=float))
+        # A window may end inside a bin, so cut the bins there. The others keep their sums, which are more precise.
+        cuts, ends = np.array(self.window) * record.steps, record.bins["end_step"]
+        edges = np.unique(np.concatenate([[0], ends, np.floor(cuts), np.ceil(cuts)])).astype(int)
+        sums = np.add.reduceat(_rewards(folder, "rewards"), edges[:-1], dtype=float)
+        bins = ends.searchsorted(edges[1:])
+        return Curve.of_rewards(edges[1:], np.where(np.bincount(bins)[bins] == 1, record.bins["reward"][bins], sums))
 
     def score(self, record: Record, curve: Curve, mode: str) -> Scores:
         scores = score_run(record, curve, mode)

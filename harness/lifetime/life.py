@@ -30,7 +30,6 @@ class Life:
         self.steps = self.updates = 0
         self.cpu_seconds = self.gpu_seconds = 0.0
         self._bins: list[dict[str, float]] = []
-        self._binned_reward = 0.0
 
     @property
     def segment(self) -> Segment:
@@ -66,7 +65,7 @@ class Life:
     def close_bin(self, metrics: dict[str, float]) -> None:
         if self.world.error:
             return
-        reward, self._binned_reward = self.world.reward - self._binned_reward, self.world.reward
+        reward = self.world.ledger.take_tally()
         self.segment.reward += reward
         books = {"end_step": self.steps, "reward": reward, "cpu_seconds": self.cpu_seconds, "updates": self.updates}
         self._bins.append(metrics | books)

@@ -10,7 +10,7 @@ from harness.spec import Array
 class Ending(IntEnum):
     TERMINATED = 0
     TRUNCATED = 1
-    UNFINISHED = 2  # Still going when the run stopped.
+    UNFINISHED = 2  # Still going when the run stopped, or when its stream broke.
     CUT = 3  # Abandoned for a restored or chosen state. It has no score.
 
 

@@ -119,7 +119,8 @@ def _final_bins(config: RunConfig, record: Record) -> int:
     limit = (record.segments[0].steps if config.mode.name == "solve" else record.steps) - 1
     if config.env.metric == "episode_return":
         episodes = record.episodes
-        starts = (episodes.end_step - episodes.length * config.mode.num_envs)[episodes.ending == Ending.UNFINISHED]
+        running = (episodes.ending == Ending.UNFINISHED) & ~np.isin(episodes.end_step, record.breaks)
+        starts = (episodes.end_step - episodes.length * config.mode.num_envs)[running]
         limit = starts.min(initial=limit)
     return int(np.searchsorted(end, limit, side="right"))
 

@@ -19,6 +19,7 @@ class Ledger:
         self.copies = copies
         self.vector_steps = 0
         self.reward = 0.0
+        self._tally = 0.0  # Summed apart: the difference of two totals would lose small rewards after a huge one.
         self._started = [0] * copies
         self._episodes = array("d")  # The five columns of `Episodes`, row after row.
         self._chunks: list[bytes] = []
@@ -28,11 +29,18 @@ class Ledger:
         """`rewards` is float64 [T, E]."""
         self.vector_steps += len(rewards)
         # Added strictly in order, so that rounding does not depend on how the steps were sliced.
-        self.reward = float(np.add.accumulate(np.concatenate(((self.reward,), rewards.ravel())))[-1])
+        totals = np.empty((2, 1 + rewards.size))
+        totals[:, 0], totals[:, 1:] = (self.reward, self._tally), rewards.ravel()
+        self.reward, self._tally = np.add.accumulate(totals, axis=1)[:, -1].tolist()
         self._recent += rewards.astype(np.float32).tobytes()
         if len(self._recent) >= _CHUNK_BYTES:
             self._chunks.append(zlib.compress(self._recent, 1))
             self._recent.clear()
+
+    def take_tally(self) -> float:
+        """The reward since the last call."""
+        tally, self._tally = self._tally, 0.0
+        return tally
 
     def end_episode(self, vector_step: int, copy: int, episode_return: float, ending: Ending) -> None:
         if length := vector_step - self._started[copy]:

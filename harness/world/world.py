@@ -73,7 +73,8 @@ class World:
         remember(self.simulators[0])
         lost = [copy for copy, simulator in enumerate(self.simulators) if not simulator.intact and not self.error]
         for copy in lost:
-            self.ledger.end_episode(self.ledger.vector_steps, copy, self.simulators[copy].episode_return, Ending.CUT)
+            so_far = self.simulators[copy].episode_return
+            self.ledger.end_episode(self.ledger.vector_steps, copy, so_far, Ending.UNFINISHED)
             self.simulators[copy].env.close()
             self.simulators[copy] = build(self.env)
             self.obs[copy] = self.simulators[copy].reset(self.derive_seed("break", copy, self.steps))

@@ -77,7 +77,7 @@ def test_a_resume_that_is_not_exact_is_recorded_as_a_break(kit, noisy):
     assert kit.play([resumed], kit.actions(world, 2))[0][0] == 0
     episodes = resumed.episodes()
     assert (resumed.breaks, episodes.length.tolist()) == ([7], [7, 2])
-    assert episodes.ending.tolist() == [Ending.CUT, Ending.UNFINISHED]
+    assert episodes.ending.tolist() == [Ending.UNFINISHED, Ending.UNFINISHED]
 
 
 def test_a_game_that_the_emulator_saves_incompletely_breaks_and_has_no_snapshots(kit):
