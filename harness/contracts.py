@@ -15,8 +15,9 @@ import numpy as np
 
 from harness.agents import Agent
 from harness.agents.learning_agent import LearningAgent
+from harness.audit import audited_updates
 from harness.config.run import RunConfig
-from harness.errors import ConfigError, HarnessError
+from harness.errors import ConfigError, ContractError
 from harness.lifetime import Pack, start_pack
 from harness.lifetime.life import Life
 from harness.lifetime.pack import Seat, seat_agent
@@ -26,10 +27,6 @@ from harness.nn.process import training
 
 Outcome = dict[str, Any]  # All that a run's settings should decide, by name. Timings are left out.
 PAUSES = (0.0, 0.137, 0.291, 0.613, 0.887)  # Shares of a run. The first three lie within a default search.
-
-
-class ContractError(HarnessError):
-    """Says what differed."""
 
 
 def changed(config: RunConfig, **changes: Any) -> RunConfig:
@@ -82,6 +79,22 @@ def check_ledger(config: RunConfig) -> None:
             raise ContractError(f"{asked:,} {unit} were asked for, but there are {count:,} in {book}.")
 
 
+def check_recording(config: RunConfig) -> str:
+    """Every recorded update computes what the written one does. Returns how the updates ran."""
+    with audited_updates():
+        finish(pack := start_pack([config]))
+    return pack.record(0).update_path or ""
+
+
+def check_sharing_a_process(configs: Sequence[RunConfig], elsewhere: Callable[[Any], list[Outcome]]) -> None:
+    """Instances in one process, which `elsewhere` plays, give what each gives in a process of its own."""
+    apart, together = (
+        [changed(config, env=config.env.model_copy(update={"isolate": isolate})) for config in configs]
+        for isolate in (True, False)
+    )
+    _require_equal(play(apart), elsewhere(together), "Isolated instances and ones that share a process")
+
+
 def check_seeding(config: RunConfig) -> None:
     """The same seed gives the same run."""
     _require_equal(play([config]), play([config]), "Two runs with one seed")
@@ -107,7 +120,9 @@ def check_resume(configs: Sequence[RunConfig], carry_on: Callable[[Pack], list[O
         while pack.progress <= share:
             pack.advance(0)  # One step.
         try:
-            pack = pickle.loads(cloudpickle.dumps(pack))
+            saved = cloudpickle.dumps(pack)
+            pack.close()
+            pack = pickle.loads(saved)
         except Exception as error:  # Pickling runs the user's code, which may raise anything.
             raise ContractError(f"The run cannot be saved and loaded: {type(error).__name__}: {error}") from error
     _require_equal(play(configs), carry_on(pack), "An unbroken run and a resumed one")

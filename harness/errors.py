@@ -15,3 +15,11 @@ class ModeError(ConfigError):
 
 class StudyError(HarnessError):
     """A study folder that cannot be read or written."""
+
+
+class EnvError(HarnessError):
+    """An environment broke Gymnasium's contract, raised an exception or died."""
+
+
+class ContractError(HarnessError):
+    """A check of `harness.contracts` has failed. Says what differed."""

@@ -17,6 +17,7 @@ from harness.config.env import EnvConfig
 from harness.errors import StudyError
 from harness.spec import Array
 from harness.store.files import atomic
+from harness.sweep.interpolation import reveal
 from harness.world import render_episode
 
 MAX_FRAMES = 600  # A longer episode is thinned to about this many.
@@ -67,8 +68,10 @@ def _chosen(place: Path | None) -> list[tuple[str, str, dict[str, ScoredRun]]]:
 def _episode(run: ScoredRun, seed: int) -> tuple[list[Array], Array]:
     """Frames, and actions [steps, dimensions], under the conditions that the run was evaluated in."""
     actions: list[Array] = []
-    env = EnvConfig.parse(run.config["env"], "env.").with_kwargs(run.config["mode"].get("eval_kwargs"))
-    return render_episode(env, harness.load_policy(run.folder.path), seed, actions), np.array(actions)
+    settings = reveal(run.folder.read_plan()["config"])
+    env = EnvConfig.parse(settings["env"], "env.").with_kwargs(settings["mode"].get("eval_kwargs"))
+    policy = harness.load_policy(run.folder.path).packed
+    return render_episode(env, policy, seed, actions, run.seed), np.array(actions)
 
 
 def _write_gif(frames: list[Array], path: Path) -> None:

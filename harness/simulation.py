@@ -43,3 +43,11 @@ class TurnTaker(Protocol):
 
     def turn(self, simulation: Any) -> AbstractContextManager[None]:
         """Entered around each stretch of steps. `simulation` is good until the exit, and is None in proxy mode."""
+
+
+@runtime_checkable
+class Stateful(Protocol):
+    """A policy that may remember what it has seen in an episode."""
+
+    def reset(self, starting: Array) -> None:
+        """The next observation begins an episode in each column where `starting`, bool [R, N], is set."""

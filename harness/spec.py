@@ -1,12 +1,35 @@
 """What passes between an agent and the world. R is runs, E is environments within a run."""
 
 import math
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, NamedTuple, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+
+
+class Image(NamedTuple):
+    """A picture that lies flat within a vector observation."""
+
+    start: int
+    shape: tuple[int, int, int, int]  # Channels that come first, height, width, and channels that come last.
+    scale: float
+    in_bytes: bool = True  # Its values are integers from 0 to 255.
+
+    @property
+    def stop(self) -> int:
+        return self.start + math.prod(self.shape)
+
+    @property
+    def sides(self) -> tuple[int, int]:
+        return self.shape[1], self.shape[2]
+
+    @property
+    def channels(self) -> int:
+        return self.shape[0] * self.shape[3]
 
 
 @dataclass(frozen=True)
@@ -29,6 +52,8 @@ class Spec:
     frame_stack: int = 1
     time_limit: int | None = None
     fixed_length: bool = False  # Every episode is known to last until the time limit.
+    images: tuple[Image, ...] = ()  # Vectors only. Networks pass these parts through convolutions.
+    task_bounds: tuple[tuple[float, ...], tuple[float, ...]] | None = None  # What actions of ±1 stand for, if others.
 
     @property
     def obs_size(self) -> int:
@@ -41,6 +66,39 @@ class Spec:
     @property
     def action_size(self) -> int:
         return len(self.action_low)
+
+    @property
+    def vector_spans(self) -> list[slice]:
+        """The parts of a vector observation that lie outside its `images`."""
+        edges = [0, *(edge for image in self.images for edge in (image.start, image.stop)), self.obs_size]
+        return [slice(start, stop) for start, stop in zip(edges[::2], edges[1::2], strict=True) if stop > start]
+
+    def with_unit_actions(self) -> Self:
+        """As a learner sees it: every continuous action lies between -1 and 1."""
+        low, high = (-1.0,) * self.action_size, (1.0,) * self.action_size
+        if (self.action_low, self.action_high) == (low, high):
+            return self
+        return replace(self, action_low=low, action_high=high, task_bounds=(self.action_low, self.action_high))
+
+    def to_task(self, action: Array) -> Array:
+        """Actions [..., A] within this spec's bounds, as the same within the task's."""
+        if self.task_bounds is None:
+            return action
+        centre, radius = _centre_and_radius(self.task_bounds)
+        return action * radius if centre is None else centre + action * radius
+
+    def from_task(self, action: Array) -> Array:
+        if self.task_bounds is None:
+            return action
+        centre, radius = _centre_and_radius(self.task_bounds)
+        return (action if centre is None else action - centre) / np.where(radius, radius, np.float32(1))
+
+
+@cache
+def _centre_and_radius(bounds: tuple[tuple[float, ...], ...]) -> tuple[Array | None, Array]:
+    """A centre of 0 is None, which spares most tasks an addition at every step."""
+    low, high = np.array(bounds)
+    return ((high + low) / 2).astype(np.float32) if (high + low).any() else None, ((high - low) / 2).astype(np.float32)
 
 
 class Step(NamedTuple):

@@ -6,25 +6,33 @@ that is what lets runs be moved from one pack to another (`harness.lifetime.rows
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from torch import Tensor
 
+from harness.agents.sharing import require_own_weights
 from harness.config.algo import AlgoConfig
 from harness.imports import locate
 from harness.nn import Context
-from harness.spec import Array, Step
+from harness.nn.rng import RunRng
+from harness.seeds import generator
+from harness.simulation import Stateful
+from harness.spec import Array, Spec, Step
 
 if TYPE_CHECKING:
     from harness.agents.rollout import Rollout
 
 Policy = Callable[[Array], Array]  # Observations [R, N, ...] to actions [R, N, ...]. It learns nothing.
 Metrics = dict[str, Tensor]  # Each [R, ...]; logged as its mean for each run.
+_UNLIKELY_RUNS = 7  # As the first axis of a weight that has no run axis.
 
 
 class Agent(ABC):
     """Acts in E environments of each of R runs. It never sees an environment, the mode or the ledger."""
+
+    update_path: str | None = None  # As `Record.update_path`.
 
     def __init__(self, context: Context) -> None:
         self.context = context
@@ -48,6 +56,10 @@ class Agent(ABC):
     def metrics(self) -> dict[str, Array]:
         """Means [R] since the last call."""
         return {}
+
+    def live_settings(self) -> set[str]:
+        """Those whose very tensors it holds, and so sees change without reading them again."""
+        return set()
 
 
 class Learner(ABC):
@@ -85,5 +97,38 @@ def make_agent(config: AlgoConfig, context: Context) -> Agent:
     return target(context) if config.shell is None else locate("algo.kind", config.shell)(context, target)
 
 
+@dataclass
+class _InTaskUnits:
+    policy: Policy
+    spec: Spec
+
+    def __call__(self, obs: Array) -> Array:
+        return self.spec.to_task(self.policy(obs))
+
+
+class _StatefulInTaskUnits(_InTaskUnits):
+    def reset(self, starting: Array) -> None:
+        self.policy.reset(starting)  # type: ignore[attr-defined]
+
+
+def in_task_units(policy: Policy, spec: Spec) -> Policy:
+    """The policy of an agent with this `spec`, as one whose actions an environment can take."""
+    if spec.task_bounds is None:
+        return policy
+    return (_StatefulInTaskUnits if isinstance(policy, Stateful) else _InTaskUnits)(policy, spec)
+
+
 def to_host(actions: Tensor | Array) -> Array:
     return actions if isinstance(actions, np.ndarray) else actions.numpy(force=True)
+
+
+def rehearse(config: AlgoConfig, spec: Spec, num_envs: int) -> None:
+    """Make a pack of the user's learner, so that one whose runs would share weights is refused before any starts."""
+    rng = RunRng([generator(run) for run in range(_UNLIKELY_RUNS)])
+    try:
+        learner = locate("algo.target", config.target)(
+            Context([config] * _UNLIKELY_RUNS, spec, rng, 1, num_envs, "cpu")
+        )
+    except Exception:  # It may need a GPU. Any real fault recurs in its worker, with a traceback.
+        return
+    require_own_weights(learner, _UNLIKELY_RUNS)

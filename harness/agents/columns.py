@@ -1,5 +1,6 @@
 """Where replay keeps observations and actions. Transition n of run r has the flat index r·N + n."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,12 @@ class Column:
         else:
             self.store.tensor[:, slots] = self.context.tensor(values)
 
+    def put_pairs(self, start: int, firsts: Array, seconds: Array) -> None:
+        """Pair n takes slots 2n and 2n + 1."""
+        stop = 2 * (start + firsts.shape[1])
+        self.put(slice(2 * start, stop, 2), firsts)
+        self.put(slice(2 * start + 1, stop, 2), seconds)
+
     def take(self, flat_index: Array) -> Tensor:
         if self.context.fast:
             array = self.store.array
@@ -38,12 +45,30 @@ class Observations:
         self.column = Column(context, 2 * capacity, context.spec.obs_shape, context.spec.obs_dtype)
 
     def put(self, start: int, obs: Array, next_obs: Array) -> None:
-        stop = 2 * (start + obs.shape[1])
-        self.column.put(slice(2 * start, stop, 2), obs)
-        self.column.put(slice(2 * start + 1, stop, 2), next_obs)
+        self.column.put_pairs(start, obs, next_obs)
 
     def take(self, slots: Array) -> Tensor:
         return self.column.take(slots)
+
+
+class MixedObservations:
+    """As `Observations`, for vectors that hold images of bytes. Those are stored as bytes, in a quarter of the room."""
+
+    def __init__(self, context: Context, capacity: int) -> None:
+        images = [image for image in context.spec.images if image.in_bytes]
+        spans = [(slice(image.start, image.stop), "uint8") for image in images]
+        spans += [(span, "float32") for span in replace(context.spec, images=tuple(images)).vector_spans]
+        self.parts = [
+            (span, Column(context, 2 * capacity, (span.stop - span.start,), dtype))
+            for span, dtype in sorted(spans, key=lambda pair: pair[0].start)
+        ]
+
+    def put(self, start: int, obs: Array, next_obs: Array) -> None:
+        for span, column in self.parts:
+            column.put_pairs(start, obs[..., span], next_obs[..., span])
+
+    def take(self, slots: Array) -> Tensor:
+        return torch.cat([column.take(slots).float() for _, column in self.parts], dim=-1)
 
 
 class StackedObservations:

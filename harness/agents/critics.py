@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Callable
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -13,26 +12,11 @@ from harness.agents.replay import Transition
 from harness.nn import Context, Network, Optimizer
 
 
-class ActionRange:
-    """Learners work with actions in [-1, 1]; environments and replay have them in their own units."""
-
-    def __init__(self, context: Context) -> None:
-        low, high = np.array(context.spec.action_low), np.array(context.spec.action_high)
-        self.centre, self.radius = context.constant((high + low) / 2), context.constant((high - low) / 2)
-
-    def to_env(self, action: Tensor) -> Tensor:
-        return self.centre + self.radius * action
-
-    def from_env(self, action: Tensor) -> Tensor:
-        return (action - self.centre) / self.radius.clamp(min=1e-12)
-
-
 class Critics:
     """`count` networks Q(obs, action) with their targets. Actions are in [-1, 1]."""
 
     def __init__(self, context: Context, count: int) -> None:
-        inputs = context.spec.obs_size + context.spec.action_size
-        self.networks = [Network(context, 1, inputs=inputs, target=True) for _ in range(count)]
+        self.networks = [Network(context, 1, extra_inputs=context.spec.action_size, target=True) for _ in range(count)]
         self.optimizer = Optimizer(context, [network.weights for network in self.networks], lr="critic_lr")
 
     def target(self, obs: Tensor, action: Tensor) -> Tensor:
@@ -43,9 +27,9 @@ class Critics:
         """The lowest value among the first `count` critics, with a gradient for `action` alone."""
         return _lowest([network.frozen for network in self.networks[:count]], obs, action)
 
-    def fit(self, batch: Transition, action: Tensor, next_value: Tensor) -> Metrics:
+    def fit(self, batch: Transition, next_value: Tensor) -> Metrics:
         target = batch.reward + batch.discount * next_value
-        inputs = torch.cat([batch.obs, action], dim=2)
+        inputs = _joined(batch.obs, batch.action)
         values = [network(inputs).squeeze(2) for network in self.networks]
         loss = functools.reduce(torch.add, (td_loss(value, target, huber=False) for value in values))
         self.optimizer.descend(batch.weigh(loss))
@@ -57,5 +41,9 @@ class Critics:
 
 
 def _lowest(networks: list[Callable[[Tensor], Tensor]], obs: Tensor, action: Tensor) -> Tensor:
-    inputs = torch.cat([obs, action], dim=2)
+    inputs = _joined(obs, action)
     return functools.reduce(torch.minimum, (network(inputs) for network in networks)).squeeze(2)
+
+
+def _joined(obs: Tensor, action: Tensor) -> Tensor:
+    return torch.cat([obs.flatten(2).float(), action], dim=2)

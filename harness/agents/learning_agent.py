@@ -8,12 +8,15 @@ from torch import Tensor
 
 from harness.agents.agent import Agent, Learner, Metrics, Policy, to_host
 from harness.agents.normalizers import ObsNormalizer
+from harness.agents.sharing import require_own_weights
 from harness.nn import Context
+from harness.nn.reach import Reach
+from harness.nn.settings import Settings
 from harness.nn.trace.compiled import CompiledUpdate
 from harness.spec import Array
+from harness.store.record import RECORDED
 
 AnyLearner = TypeVar("AnyLearner", bound=Learner)
-_METRIC_PERIOD = 16  # Updates between those that are logged. Reducing every one would cost a tenth of the speed.
 
 
 @dataclass
@@ -33,23 +36,39 @@ class LearningAgent(Agent, Generic[AnyLearner]):
         self.learner = learner(context)
         self.update = CompiledUpdate(self.learner, context)
         self.normalizer: ObsNormalizer | None = None
-        self._sums: dict[str, Tensor] = {}
-        self._logged = 0
+        self._check_weights()
+
+    @property
+    def update_path(self) -> str | None:  # type: ignore[override]
+        if not self.updates:
+            return None
+        obstacle = self.update.obstacle if self.context.fast else "it runs on a GPU"
+        return f"as written: {obstacle}" if obstacle else RECORDED
 
     def policy(self) -> Policy:
         return GreedyPolicy(self.learner, self.normalizer)
 
     def metrics(self) -> dict[str, Array]:
-        means = {name: to_host(total) / self._logged for name, total in self._sums.items()}
-        self._sums, self._logged = {}, 0
-        return means
+        if self.update.obstacle:  # It may have made a module since.
+            self._check_weights()
+        return self.update.take_means()
+
+    def live_settings(self) -> set[str]:
+        held = {
+            leaf.data_ptr()
+            for leaf in Reach(self.learner, (), (Context, Settings, Tensor)).leaves
+            if torch.is_tensor(leaf)
+        }
+        return {
+            key
+            for key, value in vars(self.context.config).items()
+            if torch.is_tensor(value) and value.data_ptr() in held
+        }
 
     def learn(self, batch: Any) -> Metrics:
         self.context.updates = self.updates = self.updates + 1
-        metrics = self.update(batch)
-        if not self._logged or self.updates % _METRIC_PERIOD == 0:
-            self._logged += 1
-            for name, values in metrics.items():
-                mean = values.detach().reshape(self.context.runs, -1).mean(1, dtype=torch.float32)
-                self._sums[name] = self._sums.get(name, 0) + mean
-        return metrics
+        return self.update(batch)
+
+    def _check_weights(self) -> None:
+        if not type(self.learner).__module__.startswith("harness."):
+            require_own_weights(self.learner, self.context.runs)

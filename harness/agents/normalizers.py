@@ -4,7 +4,7 @@ import numpy as np
 
 from harness.jit import kernel
 from harness.nn import Context
-from harness.spec import Array
+from harness.spec import Array, Image
 
 _LIMIT, _EPS = 10.0, 1e-8
 _COUNT, _MEAN, _VARIANCE = range(3)
@@ -16,13 +16,18 @@ def _prior(runs: int, size: int) -> Array:
 
 
 class ObsNormalizer:
-    """Standardises each entry of vector observations [R, E, D], and clips the result to ±10."""
+    """Standardises each entry of vector observations [R, E, D], and clips the result to ±10. Images are left alone."""
+
+    images: tuple[Image, ...] = ()
 
     def __init__(self, context: Context) -> None:
-        self.statistics = _prior(context.runs, context.spec.obs_size)
+        self.statistics, self.images = _prior(context.runs, context.spec.obs_size), context.spec.images
 
     def __call__(self, obs: Array, *, learn: bool = False) -> Array:
-        return _standardize(self.statistics, np.ascontiguousarray(obs, np.float32), learn)
+        result = _standardize(self.statistics, np.ascontiguousarray(obs, np.float32), learn)
+        for image in self.images:
+            result[..., image.start : image.stop] = obs[..., image.start : image.stop]
+        return result
 
 
 class RewardNormalizer:

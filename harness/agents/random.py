@@ -8,12 +8,10 @@ from harness.spec import Array, Spec, Step
 
 
 def uniform_actions(spec: Spec, rng: RunRng, count: int) -> Array:
-    """`count` actions for each run. An unbounded side of the action space is taken to end 2 beyond the other, or 1."""
+    """`count` actions for each run."""
     if spec.discrete:
         return (rng.uniform(count) * spec.num_actions).astype(np.int64)
     low, high = np.array(spec.action_low), np.array(spec.action_high)
-    low = np.where(np.isfinite(low), low, np.minimum(high - 2, -1))
-    high = np.where(np.isfinite(high), high, low + 2)
     return (low + rng.uniform(count, spec.action_size) * (high - low)).astype(np.float32)
 
 

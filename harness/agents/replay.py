@@ -1,12 +1,12 @@
 """A replay buffer for each of R runs."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from torch import Tensor
 
 from harness.agents.agent import to_host
-from harness.agents.columns import Column, Observations, StackedObservations
+from harness.agents.columns import Column, MixedObservations, Observations, StackedObservations
 from harness.agents.priorities import Priorities
 from harness.jit import kernel
 from harness.nn import Context
@@ -36,7 +36,8 @@ class Replay:
         config, spec, envs = context.config, context.spec, context.num_envs
         self.context = context
         self.capacity = max(min(config.buffer_size, context.planned_steps) // envs, 1) * envs
-        self.observations = (StackedObservations if spec.frame_stack > 1 else Observations)(context, self.capacity)
+        store: Any = StackedObservations if spec.frame_stack > 1 else MixedObservations if spec.images else Observations
+        self.observations = store(context, self.capacity)
         shape, dtype = ((), "int64") if spec.discrete else ((spec.action_size,), "float32")
         self.actions = Column(context, self.capacity, shape, dtype)
         self.outcomes = np.zeros((context.runs, self.capacity, 3), np.float32)

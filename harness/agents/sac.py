@@ -5,7 +5,7 @@ import math
 from torch import Tensor
 
 from harness.agents.agent import Learner, Metrics
-from harness.agents.critics import ActionRange, Critics
+from harness.agents.critics import Critics
 from harness.agents.replay import Transition
 from harness.agents.temperature import Temperature
 from harness.nn import Context, Network, Optimizer
@@ -20,20 +20,19 @@ class SAC(Learner):
         self.optimizer = Optimizer(context, self.actor.parameters)
         self.critics = Critics(context, 2)
         self.temperature = Temperature(context)
-        self.range = ActionRange(context)
 
     def act(self, obs: Tensor) -> Tensor:
-        return self.range.to_env(self.draw(self.actor.detached(obs))[0])
+        return self.draw(self.actor.detached(obs))[0]
 
     def greedy(self, obs: Tensor) -> Tensor:
         mean, _ = self.actor.detached(obs).chunk(2, dim=2)
-        return self.range.to_env(mean.contiguous().tanh())
+        return mean.contiguous().tanh()
 
     def update(self, batch: Transition) -> Metrics:
         temperature = self.temperature.value
         next_action, next_entropy = self.draw(self.actor.detached(batch.next_obs))
         next_value = self.critics.target(batch.next_obs, next_action) + temperature * next_entropy
-        metrics = self.critics.fit(batch, self.range.from_env(batch.action), next_value)
+        metrics = self.critics.fit(batch, next_value)
         self.critics.update_targets()
 
         action, entropy = self.draw(self.actor(batch.obs))

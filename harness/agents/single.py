@@ -1,5 +1,6 @@
 """The shell of an ordinary agent, in any framework, which follows one environment and knows nothing of packs."""
 
+import copy
 import math
 import operator
 import re
@@ -13,12 +14,15 @@ import cloudpickle
 import numpy as np
 
 from harness.agents.agent import Agent, Policy
+from harness.agents.frozen import Frozen, with_memory_cleared
 from harness.agents.global_rngs import GlobalRngs
+from harness.agents.sharing import SharedModules
 from harness.errors import ConfigError, HarnessError
 from harness.nn import Context
 from harness.spec import Array, Spec, Step
 
 _NAN = re.compile(r"\bnan\b", re.IGNORECASE)
+_SMALL_BYTES = 1 << 22
 
 
 @dataclass
@@ -44,22 +48,26 @@ class SingleAgents(Agent):
 
     def __init__(self, context: Context, target: Callable[..., Any]) -> None:
         super().__init__(context)
-        guests = []
+        guests, self._shared = [], SharedModules(target)
         for settings, rng in zip(context.settings, context.rng.child().generators, strict=True):
-            config = SimpleNamespace(**{"planned_steps": context.planned_steps, "device": context.device, **settings})
+            plan = {"planned_steps": context.planned_steps, "device": context.device}
+            config = context.new_settings(**plan | copy.deepcopy(settings))
             rngs = GlobalRngs(rng.spawn(1)[0], context.device) if config.global_rngs else None
             with _installed(rngs):
                 guests.append(_Guest(target(config, context.spec, rng), config, rngs))
+            self._shared.note(guests[-1].agent)
         self.guests = np.fromiter(guests, object)
         self.updates: Any = np.zeros(context.runs, int)
-        if getattr(context.config, "picklable", False):
-            _require_picklable(guests[0].agent)
+        self._last: Step | None = None
+        self._fresh = None  # The first agent as it was made, unless that is large.
+        if getattr(context.config, "picklable", False) and len(fresh := _pickled(guests[0].agent)) < _SMALL_BYTES:
+            self._fresh = fresh
 
     @contextmanager
     def turn(self, simulation: object) -> Iterator[None]:
         """Around each stretch of steps. An agent that uses global generators is alone in its pack."""
         for guest, settings in zip(self.guests, self.context.settings, strict=True):
-            vars(guest.config).update(settings)
+            vars(guest.config).update({key: value for key, value in settings.items() if isinstance(value, float)})
         with _installed(self.guests[0].rngs):
             yield
         self.updates = np.array([getattr(guest.agent, "updates", 0) for guest in self.guests])
@@ -70,6 +78,7 @@ class SingleAgents(Agent):
     def observe(self, obs: Array, action: Array, step: Step) -> None:
         context = self.context
         context.steps += 1
+        self._last = step
         for run, guest in enumerate(self.guests):
             if context.diverged[run]:
                 continue
@@ -93,12 +102,21 @@ class SingleAgents(Agent):
                     guest.agent.hand_over()
 
     def policy(self) -> Policy:
-        agents = [guest.agent for guest in self.guests]
-        greedy = (agent.policy() if hasattr(agent, "policy") else agent.greedy for agent in agents)
-        rngs = (guest.rngs for guest in self.guests)
-        return _Policies(np.fromiter(greedy, object), np.fromiter(rngs, object), self.context.spec)
+        frozen, rngs = map(self._freeze, range(len(self.guests))), (guest.rngs for guest in self.guests)
+        return _Policies(np.fromiter(frozen, object), np.fromiter(rngs, object), self.context.spec)
+
+    def _freeze(self, run: int) -> Frozen:
+        agent, last = self.guests[run].agent, self._last
+        if hasattr(agent, "policy"):
+            return Frozen(agent.policy(), agent)
+        if last and self.context.config.picklable and not (hasattr(agent, "hand_over") or self.context.diverged[run]):
+            ending = last.next_obs[run, 0], last.reward.item(run), last.ended.item(run)
+            with _installed(copy.deepcopy(self.guests[run].rngs)):
+                agent = with_memory_cleared(agent, self._fresh, *ending)
+        return Frozen(agent.greedy, agent)
 
     def metrics(self) -> dict[str, Array]:
+        self._shared.check()
         means: dict[str, Array] = {}
         for run, guest in enumerate(self.guests):
             for name, (total, count) in guest.sums.items():
@@ -107,16 +125,28 @@ class SingleAgents(Agent):
         return means
 
 
-@dataclass
 class _Policies:
-    greedy: Array  # For each run, a function from one observation to one action.
-    rngs: Array
-    spec: Spec
+    """A `Stateful` policy. Each column of its observations is an episode."""
+
+    def __init__(self, frozen: Array, rngs: Array, spec: Spec) -> None:
+        self.frozen, self.rngs, self.spec = frozen, rngs, spec
+        self.playing = np.fromiter(({} for _ in frozen), object)  # For each run, the function that plays each column.
+
+    def reset(self, starting: Array) -> None:
+        for run, column in np.argwhere(starting).tolist():
+            self.playing[run].pop(column, None)
 
     def __call__(self, obs: Array) -> Array:
         diverged = np.zeros(len(obs), bool)
         with _installed(self.rngs[0]):
-            return _actions(self.greedy, obs, self.spec, diverged)
+            columns = [self._act(column, obs[:, column : column + 1], diverged) for column in range(obs.shape[1])]
+        return np.concatenate(columns, axis=1)
+
+    def _act(self, column: int, obs: Array, diverged: Array) -> Array:
+        for frozen, playing in zip(self.frozen, self.playing, strict=True):
+            if column not in playing:
+                playing[column] = frozen.begin()
+        return _actions([playing[column] for playing in self.playing], obs, self.spec, diverged)
 
 
 def _installed(rngs: GlobalRngs | None) -> AbstractContextManager[None]:
@@ -124,14 +154,13 @@ def _installed(rngs: GlobalRngs | None) -> AbstractContextManager[None]:
 
 
 def _actions(functions: Any, obs: Array, spec: Spec, diverged: Array) -> Array:
-    """Each run's function of each of its observations [R, N, ...]. A run that gives NaN is marked in `diverged`."""
-    runs, count = obs.shape[:2]
-    discrete = spec.discrete
-    actions = np.zeros((runs, count), np.int64) if discrete else np.full((runs, count, spec.action_size), np.nan, "f")
+    """Each run's function of its observation [R, 1, ...]. A run that gives NaN is marked in `diverged`."""
+    runs = len(obs)
+    actions = np.zeros((runs, 1), np.int64) if spec.discrete else np.full((runs, 1, spec.action_size), np.nan, "f")
     for run, function in enumerate(functions):
         try:
-            for index in range(0 if diverged[run] else count):
-                actions[run, index] = _checked(function(obs[run, index]), spec)
+            if not diverged[run]:
+                actions[run, 0] = _checked(function(obs[run, 0]), spec)
         except Exception as error:
             _raise_unless_divergence(error)
             diverged[run] = True
@@ -159,10 +188,10 @@ def _raise_unless_divergence(error: Exception) -> None:
         raise error
 
 
-def _require_picklable(agent: object) -> None:
-    """Found out now, and not at the first checkpoint."""
+def _pickled(agent: object) -> bytes:
+    """If it cannot be, that is found out now, and not at the first checkpoint."""
     try:
-        cloudpickle.dumps(agent)
+        return cloudpickle.dumps(agent)
     except Exception as error:
         raise ConfigError(
             f"algo.picklable=true does not hold for {type(agent).__name__} ({error}). Give it __getstate__ and "

@@ -24,6 +24,7 @@ DESCRIBED = {
     "Stochasticity": "stochasticity",
     "Reward processing": "reward",
 }
+MOST_SOURCES = 20
 COLUMNS = [column("item", "item", str), column("as run", "value", str)]
 
 
@@ -67,12 +68,21 @@ def _problem(contest: Contest) -> dict[str, str]:
         "Mode": DECLARATIONS[first.mode],
         "Test environment": spell({key: value for key, value in first.problem.items() if key != "metric"}),
         "Software layers": described("layers", ", ".join),
+        "Packages": _sources(runs, "packages"),
+        "Files read (digests)": _sources(runs, "files"),
         **{item: described(key) for item, key in DESCRIBED.items()},
         "Score": "The chosen policy's mean raw return on fresh episodes"
         if first.mode == "solve"
         else f"Online: {online}",
         "Evaluation discount": f"{contest.view.discount:g}",
     }
+
+
+def _sources(runs: list[ScoredRun], kind: str) -> str:
+    found = sorted({f"{name} {value}" for run in runs for name, value in run.record.sources.get(kind, {}).items()})
+    return ", ".join(found[:MOST_SOURCES]) + (
+        f", and {len(found) - MOST_SOURCES:,} more" if found[MOST_SOURCES:] else ""
+    )
 
 
 def _agent(row: Row) -> dict[str, str]:
@@ -95,6 +105,7 @@ def _agent(row: Row) -> dict[str, str]:
         "Tuning environments": _tuning_environments(row),
         "Seeds": _seeds(row),
         "Compute": _compute(row),
+        "Updates": _each(row.runs, lambda each: each.record.update_path or ""),
     }
 
 

@@ -104,7 +104,7 @@ def _terms(row: Row) -> dict[str, Any]:
     return {
         "mode": first.mode,
         "lifetime": trial if first.mode == "solve" else row.steps,
-        "conditions": flatten({"mode.eval_kwargs": first.config["mode"].get("eval_kwargs")}),
+        "conditions": flatten(first.config["mode"].get("eval_kwargs") or {}, "mode.eval_kwargs.", verbatim=True),
         "data": {} if row.declared else first.data_terms,
     }
 

@@ -157,6 +157,8 @@ class Row:
 
 def make_rows(runs: list[Run]) -> list[Row]:
     """Group runs into rows, giving different things that share a title different titles."""
+    for same_settings in grouped(runs, lambda run: fingerprint(run.definition)):
+        _tell_versions_apart(same_settings)
     for same_problem in grouped(runs, lambda run: fingerprint(run.problem)):
         _retitle([same_problem], "env", [min(run.env for run in same_problem)])
     for same_title in grouped(runs, lambda run: run.env):
@@ -177,6 +179,16 @@ def make_rows(runs: list[Run]) -> list[Row]:
     for row in (row for row in rows if row.first.data):
         _relate_offline(row, [other for other in rows if other.first.env == row.first.env])
     return sorted(rows, key=lambda r: (r.first.env, r.first.mode, r.first.budget, r.first.algo, not r.untuned, r.name))
+
+
+def _tell_versions_apart(runs: list[Run]) -> None:
+    """Runs may have read different files, but two that differ in the content of one were not on the same problem."""
+    values = defaultdict(set)
+    for name, value in {pair for run in runs for pair in run.sources.items()}:
+        values[name].add(value)
+    disputed = sorted(name for name, found in values.items() if len(found) > 1)
+    for run in runs if disputed else ():
+        run.version = {name: run.sources[name] for name in disputed if name in run.sources}
 
 
 def _retitle(groups: list[list[Run]], attribute: str, titles: list[Any]) -> None:

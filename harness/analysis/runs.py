@@ -11,6 +11,7 @@ import numpy as np
 from harness.analysis import stats
 from harness.analysis.view import View
 from harness.analysis.wording import flatten
+from harness.config.verbatim import readable
 from harness.scores import Curve, Scores, kept_window
 from harness.store.record import Ending, Episodes, Record, Segment
 from harness.store.runs import RunFolder
@@ -39,6 +40,8 @@ class Run:
     error: str | None
     # Enough of `data` to tell it from the study's other data sets. Rows set it, as they do the titles.
     data_terms: dict[str, Any] = field(default_factory=dict, kw_only=True)
+    # Those of its `sources` in which the study's runs of this environment differ. Rows set it too.
+    version: dict[str, str] = field(default_factory=dict, kw_only=True)
 
     @property
     def run_id(self) -> str:
@@ -68,7 +71,10 @@ class Run:
     @property
     def data(self) -> dict[str, Any]:
         """The data set that an offline run learns from. Empty for an online one."""
-        return {key: value for key, value in (self.config.get("data") or {}).items() if key != "compare_online"}
+        data = {key: value for key, value in (self.config.get("data") or {}).items() if key != "compare_online"}
+        if "behaviour" in data:
+            data["behaviour"] = {key: value for key, value in data["behaviour"].items() if key != "origin"}
+        return data
 
     @property
     def declared(self) -> bool:
@@ -97,10 +103,22 @@ class Run:
         updates = None if self.streamless else self.config["budget"].get("updates")
         return flatten({"algo": self.hyperparameters, "search": search, "budget.updates": updates})
 
-    @cached_property
+    @property
+    def sources(self) -> dict[str, str]:
+        """The version of each package that its environment came from, and the digest of each file that it read."""
+        return {}
+
+    @property
     def problem(self) -> dict[str, Any]:
-        """The environment's definition, whichever preset it was reached through."""
-        return flatten({key: value for key, value in self.config["env"].items() if key not in ("name", "picklable")})
+        return self.definition | self.version
+
+    @cached_property
+    def definition(self) -> dict[str, Any]:
+        """The environment's settings, whichever preset it was reached through."""
+        env = {key: value for key, value in self.config["env"].items() if key not in ("name", "picklable", "kwargs")}
+        if env.get("isolate"):  # Only opting out can change what it does.
+            del env["isolate"]
+        return flatten(env) | flatten(self.config["env"]["kwargs"], "kwargs.", verbatim=True)
 
     @cached_property
     def conditions(self) -> dict[str, Any]:
@@ -137,6 +155,10 @@ class ScoredRun(Run):
         return self.record.steps
 
     @property
+    def sources(self) -> dict[str, str]:
+        return self.record.sources.get("packages", {}) | self.record.sources.get("files", {})
+
+    @property
     def kept(self) -> tuple[int, int]:
         return kept_window(self.record, self.mode)
 
@@ -169,7 +191,7 @@ class ScoredRun(Run):
 
 def read_run(folder: RunFolder, view: View) -> Run:
     plan = folder.read_plan()
-    config, titles = plan["config"], plan["titles"]
+    config, titles = readable(plan["config"]), plan["titles"]
     metric = view.metric or config["env"]["metric"]
     run = Run(folder, config, plan["code"], titles, titles["algo"], titles["env"], metric, "pending", None)
     if not folder.finished:

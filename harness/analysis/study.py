@@ -74,7 +74,8 @@ class Study:
         """Every planned run with its own scores, before any charge for a search by hand, then its settings."""
         columns = (
             "run_id algo env mode search seed status steps charged uncharged final_return best_return search_steps "
-            "failures budget num_envs updates cpu_seconds gpu_seconds simulator_steps transfer_steps error code"
+            "failures budget num_envs updates cpu_seconds gpu_seconds simulator_steps transfer_steps update_path "
+            "error code"
         )
         return _frame(map(_run_entry, self.planned), columns)
 
@@ -239,7 +240,7 @@ def _run_entry(run: Run) -> dict[str, Any]:
     names = ("run_id", "algo", "env", "mode", "search", "seed", "status", "budget", "num_envs", "error", "code")
     entry = {name: getattr(run, name) for name in names} | run.setting
     if isinstance(run, ScoredRun):
-        costs = ("steps", "updates", "cpu_seconds", "gpu_seconds", "simulator_steps")
+        costs = ("steps", "updates", "cpu_seconds", "gpu_seconds", "simulator_steps", "update_path")
         entry |= {name: getattr(run.record, name) for name in costs} | asdict(run.scores)
         entry |= {"failures": run.diverged, "transfer_steps": run.transfer_steps}
     return entry

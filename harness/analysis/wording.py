@@ -55,14 +55,16 @@ def spell_value(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"), ensure_ascii=False)
 
 
-def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested settings under dotted keys, less those that are not set."""
+def flatten(settings: Mapping[str, Any], prefix: str = "", *, verbatim: bool = False) -> dict[str, Any]:
+    """Nested settings under dotted keys, less those that are not set. If `verbatim`, null and {} are values too."""
     flat: dict[str, Any] = {}
     for key, value in settings.items():
-        if isinstance(value, Mapping):
-            flat |= flatten(value, f"{prefix}{key}.")
-        elif value is not None:
+        if isinstance(value, Mapping) and value:
+            flat |= flatten(value, f"{prefix}{key}.", verbatim=verbatim)
+        elif value not in (None, {}):
             flat[f"{prefix}{key}"] = value
+        elif verbatim:
+            flat[f"{prefix}{key}"] = spell_value(value)
     return flat
 
 

@@ -27,6 +27,12 @@ class AlgoConfig(Schema):
     needs_simulator: ClassVar[str | None] = None  # The simulator-exclusive actions it takes, if any.
     resumable: ClassVar[bool] = True  # If not, an interrupted lifetime starts again.
     packable: ClassVar[bool] = True  # If not, each run needs a pack of its own.
+    unit_actions: ClassVar[bool] = False  # Does it act between -1 and 1, whatever the task's bounds?
+    read_once: ClassVar[tuple[str, ...]] = ()  # Real-valued settings that only shape a new agent.
+
+    @property
+    def built_in(self) -> bool:
+        return self.target.startswith("harness.")
 
     @property
     def hyperparameters(self) -> dict[str, Any]:

@@ -70,6 +70,7 @@ class SingleConfig(GuestConfig):
 class TrainerConfig(GuestConfig):
     shell = "harness.agents.trainer:hold_trainer"
     methods = ("train",)
+    unit_actions = True
     resumable = False
     packable = False
 

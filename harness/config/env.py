@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from harness.config.schema import Count, Natural, Positive, Schema, Unit
+from harness.config.verbatim import Verbatim
 from harness.errors import ConfigError
 
 Metric = Literal["episode_return", "reward_rate"]
@@ -19,7 +20,9 @@ SUITES = {"MinAtar": _MINATAR, "ALE": _ATARI}
 class EnvConfig(Schema):
     name: str
     id: str  # A Gymnasium id, as Name-v0 or module:Name-v0, or one of `SUITES`.
-    kwargs: dict[str, Any] = Field(default_factory=dict)
+    kwargs: dict[str, Verbatim] = Field(default_factory=dict)
+    wrappers: list[Verbatim] | None = None  # Innermost first: module:Class, or {target: module:Class, KEY: VALUE}.
+    isolate: bool | None = None  # A process for each instance. None: unless it is known to be safe without.
     metric: Metric = "episode_return"
     time_limit: int | Literal["registered"] | None = "registered"  # In the agent's steps. None: no limit.
     reward_clip: Positive | None = None  # Bounds the reward that the agent sees. Scores stay raw.
@@ -42,6 +45,15 @@ class EnvConfig(Schema):
     def _one_spelling(cls, game: str | None) -> str | None:
         return game and game_key(game)
 
+    @field_validator("wrappers")
+    @classmethod
+    def _named_classes(cls, wrappers: list[Any] | None) -> list[Any] | None:
+        for wrapper in wrappers or []:
+            target = wrapper.get("target") if isinstance(wrapper, dict) else wrapper
+            if not isinstance(target, str) or ":" not in target:
+                raise ValueError("give each wrapper as module:Class, or as {target:module:Class,KEY:VALUE}")
+        return wrappers or None
+
     @field_validator("time_limit", mode="before")
     @classmethod
     def _steps_or_word(cls, limit: Any) -> Any:
@@ -61,6 +73,11 @@ class EnvConfig(Schema):
                     f"env.{key}={value} has no meaning for {self.id}. Remove it, or pass the environment's own "
                     "settings as +env.kwargs.NAME=VALUE."
                 )
+        if required and self.wrappers:
+            raise ConfigError(
+                f"env.wrappers={self.wrappers} cannot be used with env={self.name}, which does its own preprocessing. "
+                "Use env=gym with the game's Gymnasium id."
+            )
         if self.max_pool and self.frame_skip == 1:
             raise ConfigError(
                 "env.max_pool=true needs two frames a step, and env.frame_skip=1 gives one. Set env.max_pool=false."
@@ -76,6 +93,12 @@ class EnvConfig(Schema):
         if self.game:
             return f"{self.name}-{self.game}"
         return self.id.rpartition(":")[2] if self.name == "gym" else self.name
+
+    @property
+    def wrapper_calls(self) -> list[tuple[str, dict[str, Any]]]:
+        """Each wrapper's module:Class, and its keyword arguments."""
+        entries = [dict(each) if isinstance(each, dict) else {"target": each} for each in self.wrappers or []]
+        return [(entry.pop("target"), entry) for entry in entries]
 
     def with_kwargs(self, kwargs: dict[str, Any] | None) -> Self:
         return self.parse({**dict(self), "kwargs": {**self.kwargs, **kwargs}}, "env.") if kwargs else self

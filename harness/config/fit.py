@@ -11,6 +11,7 @@ from harness.spec import Spec
 
 SIDE_BY_SIDE = 8  # Trials of one solve-mode run that are in memory at once.
 _LEDGER_BYTES = 6  # For each step: its compressed reward, and a share of an episode.
+_PROCESS_BYTES = 8 << 20  # Of an isolated environment, less whatever the user's code holds.
 _MAX_VALUES = 256  # Of an integer range, to check one by one.
 
 
@@ -48,7 +49,7 @@ def check_fit(config: RunConfig, spec: Spec) -> None:
             start += length
 
 
-def memory_bytes(config: RunConfig, spec: Spec) -> int:
+def memory_bytes(config: RunConfig, spec: Spec, isolated: bool = False) -> int:
     schedule, search = config.schedule, config.search
     if search.name == "halving":
         agents = 2 * schedule.trials  # All are parked, and bringing them back makes a copy.
@@ -59,6 +60,9 @@ def memory_bytes(config: RunConfig, spec: Spec) -> int:
     gathered = 0 if config.data else schedule.steps
     agent = max(algo.memory_bytes(spec, gathered, config.mode.num_envs) for algo in _variants(config))
     training = agents * agent + _LEDGER_BYTES * config.planned_steps
+    if isolated:  # Solve mode has environments for each trial in memory, and one more to evaluate it on.
+        solving = agents * (config.mode.num_envs + 1)
+        training += _PROCESS_BYTES * (solving if config.mode.name == "solve" else 1 + len(search.envs or ()))
     transition = spec.obs_size * np.dtype(spec.obs_dtype).itemsize // spec.frame_stack + 4 * spec.action_size + 12
     training += (getattr(config.data, "size", None) or 0) * transition
     if isinstance(data := config.data, CollectConfig):  # The behaviour's replay is gone before training starts.

@@ -1,12 +1,15 @@
 """Which schema checks which kind of algorithm."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
+
+from pydantic import model_serializer
 
 from harness.config import custom, offline, replay, rollout
 from harness.config.algo import AlgoConfig
 from harness.config.schema import suggest
+from harness.config.verbatim import encode
 from harness.errors import ConfigError
 
 KINDS: dict[str, type[AlgoConfig]] = {
@@ -41,5 +44,9 @@ def _open_schema(kind: str) -> type[AlgoConfig]:
     def reduce(config: AlgoConfig) -> tuple[Any, ...]:
         return parse_algo, (dict(config),)  # The class has no importable name for pickle to find it by.
 
-    body = {"model_config": {"extra": "allow"}, "__reduce__": reduce, "__module__": __name__}
+    def dump(self: AlgoConfig, plain: Callable[[AlgoConfig], dict[str, Any]]) -> dict[str, Any]:
+        return plain(self) | {key: encode(value) for key, value in (self.model_extra or {}).items()}
+
+    serializer = model_serializer(mode="wrap", when_used="json")(dump)
+    body = {"model_config": {"extra": "allow"}, "__reduce__": reduce, "_dump": serializer, "__module__": __name__}
     return type(KINDS[kind].__name__, (KINDS[kind],), body)

@@ -1,10 +1,11 @@
 """The declaration: is the simulator a proxy for deployment, or the problem itself?"""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from harness.config.schema import Count, Natural, Real, Schema
+from harness.config.verbatim import Verbatim
 from harness.errors import ConfigError, ModeError
 
 
@@ -24,7 +25,7 @@ class ModeConfig(Schema):
     eval_steps: Count | None = None  # Proxy: steps of the stream that each evaluation takes.
     eval_episodes: Annotated[Count, Field(le=100_000)] | None = None  # Solve: validation episodes each time.
     eval_seeds: list[Natural] | None = None  # Solve: fixed episode seeds, in place of `eval_episodes`.
-    eval_kwargs: dict[str, Any] | None = None  # Solve: `env.kwargs` that hold in evaluation only.
+    eval_kwargs: dict[str, Verbatim] | None = None  # Solve: `env.kwargs` that hold in evaluation only.
     test_episodes: Annotated[Count, Field(le=100_000)] | None = None  # Solve: fresh episodes for the chosen policy.
     keep: Literal["best", "last"] | None = None  # Solve: which checkpoint of a trial is its policy.
     resets: Resets | None = None

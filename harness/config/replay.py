@@ -35,6 +35,7 @@ class ReplayConfig(NetworkConfig):
 
     def memory_bytes(self, spec: Spec, steps: int, num_envs: int) -> int:
         obs = spec.obs_size * np.dtype(spec.obs_dtype).itemsize
+        obs -= sum(3 * (image.stop - image.start) for image in spec.images if image.in_bytes)
         transition = (obs // spec.frame_stack + 200 if spec.frame_stack > 1 else 2 * obs) + 4 * spec.action_size + 56
         weights, activations = self.sizes(spec)
         networks = 1 if spec.discrete else 3
@@ -59,6 +60,8 @@ class DQNConfig(DoubleQConfig):
 
 
 class C51Config(DoubleQConfig):
+    read_once = (*DoubleQConfig.read_once, "value_min", "value_max")
+
     atoms: Atoms
     value_min: Real
     value_max: Real
@@ -89,6 +92,8 @@ class SoftQConfig(QConfig):
 
 
 class EntropyConfig(ReplayConfig):
+    read_once = (*ReplayConfig.read_once, "temperature")
+
     critic_lr: Positive
     temperature: Positive  # Where it starts.
     temperature_lr: NonNegative  # 0 holds it fixed.
@@ -102,10 +107,6 @@ class DiscreteSACConfig(EntropyConfig, QConfig, EpsilonConfig):
 class SACConfig(EntropyConfig):
     actions = "continuous"
 
-    def check(self, spec: Spec, num_envs: int) -> None:
-        super().check(spec, num_envs)
-        _check_control(self.name, spec)
-
 
 class TD3Config(ReplayConfig):
     actions = "continuous"
@@ -116,17 +117,3 @@ class TD3Config(ReplayConfig):
     exploration_noise: NonNegative  # These three are in units of half the action range.
     target_noise: NonNegative
     target_noise_clip: NonNegative
-
-    def check(self, spec: Spec, num_envs: int) -> None:
-        super().check(spec, num_envs)
-        _check_control(self.name, spec)
-
-
-def _check_control(name: str, spec: Spec) -> None:
-    if len(spec.obs_shape) > 1:
-        raise ConfigError(f"algo={name} needs vector observations, but these are images. Use algo=ppo.")
-    if not np.isfinite([*spec.action_low, *spec.action_high]).all():
-        raise ConfigError(
-            f"algo={name} squashes its actions into the action space, but this one is unbounded. "
-            "Give the environment finite bounds, or use algo=ppo."
-        )

@@ -41,6 +41,8 @@ class RolloutConfig(NetworkConfig):
 
 
 class PPOConfig(RolloutConfig):
+    read_once = ("initial_log_std",)
+
     clip: Positive | None  # Of the probability ratio.
     value_clip: Positive | None
     normalize_advantage: Literal["minibatch", "rollout", "none"]

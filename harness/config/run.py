@@ -19,6 +19,7 @@ from harness.config.replay import ReplayConfig
 from harness.config.schedule import Schedule
 from harness.config.schema import Count, Natural, Schema
 from harness.config.search import SearchConfig
+from harness.config.secrets import Secret
 from harness.errors import ConfigError, ModeError
 
 
@@ -39,6 +40,7 @@ class RunConfig(Schema):
     seed: Natural
     label: Annotated[str, Field(min_length=1, max_length=64)] | None = None
     device: Annotated[str, Field(pattern=r"^(cpu|cuda(:\d+)?)$")] = "cpu"
+    secrets: tuple[Secret, ...] = Field((), exclude=True)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -105,12 +107,28 @@ class RunConfig(Schema):
         title = self.label or self.algo.name
         return f"{title}-{self.mode.num_envs}env" if self.mode.num_envs > 1 else title
 
+    def identity(self, *groups: str) -> str:
+        """A digest of all that decides the result, or of these groups of it.
+
+        It leaves out prose, and any key that has its schema's default, so that adding such a key changes no identity.
+        """
+        settings = self.model_dump(mode="json", include=set(groups) or None, exclude_defaults=True)
+        for algo in (settings.get("algo", {}), settings.get("data", {}).get("behaviour", {})):
+            algo.pop("origin", None)
+        return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:10]
+
     @cached_property
     def run_id(self) -> str:
-        """A readable folder name that changes whenever any setting does."""
-        digest = hashlib.sha256(json.dumps(self.model_dump(mode="json"), sort_keys=True).encode()).hexdigest()
+        """A readable folder name that changes whenever its identity does."""
         words = re.sub(r"[^a-z0-9_]+", "-", f"{self.algo.name}-{self.env.title}".lower())[:32].strip("-")
-        return f"{words}-s{self.seed}-{digest[:10]}"
+        return f"{words}-s{self.seed}-{self.identity()}"
+
+    def stored(self) -> dict[str, Any]:
+        """The settings as JSON, less the secrets' values. `harness.config.verbatim.decode` reads them."""
+        settings = self.model_dump(mode="json")
+        for secret in self.secrets:
+            secret.mask(settings)
+        return settings
 
     @property
     def pack_key(self) -> str:
@@ -133,4 +151,31 @@ def parse_run(values: Mapping[str, Any]) -> RunConfig:
         parsed["budget"] = parsed["budget"].model_copy(update={"steps" if data else "updates": None})
     elif parsed["search"].name != "none":  # What is deployed is the policy that was chosen, not another like it.
         parsed["search"] = parsed["search"].model_copy(update={"final": "continue"})
-    return RunConfig.parse({**values, **parsed, "data": data, "algo": parse_algo(values["algo"])})
+    algo = parse_algo(values["algo"])
+    secrets = (_as_stored(secret, algo, parsed["search"]) for secret in values.get("secrets", ()))
+    return RunConfig.parse({**values, **parsed, "data": data, "algo": algo, "secrets": [*filter(None, secrets)]})
+
+
+def _as_stored(secret: Secret, algo: AlgoConfig, search: SearchConfig) -> Secret | None:
+    """`secret` at its place in the stored settings. None for the harness's own settings, which a report must state."""
+    own = algo.model_extra or {}
+    match secret.path:
+        case ("search", *_) if search.name == "none":
+            return None
+        case ("env", "kwargs" | "wrappers") | ("mode", "eval_kwargs") | ("env", "wrappers", _):
+            raise ConfigError(
+                f"{'.'.join(map(str, secret.path))}={secret.expression} is not allowed: only single values can be "
+                "kept out of reports. Give each one its own ${oc.env:NAME}."
+            )
+        case ("env", "wrappers", _, "target") | ("search", "envs", _, "wrappers", _, "target"):
+            return None
+        case ("env", "kwargs" | "wrappers", *_) | ("mode", "eval_kwargs", *_) | ("data", "id") | ("algo", "origin"):
+            return secret
+        case ("search", "envs", _, "kwargs", _, *_) | ("search", "envs", _, "wrappers", _, _, *_):
+            return secret
+        case ("algo", key, *_) if key in own:
+            return secret
+        case (group, "space", key, "choice", int(index), *rest) | (group, "space", key, int(index), *rest):
+            path = (group, "space", key, "choice", index, *rest)
+            return secret._replace(path=path) if key.removeprefix("algo.") in own else None
+    return None

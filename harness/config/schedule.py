@@ -19,6 +19,13 @@ MAX_BANDIT_VALUES = 256
 MAX_SEGMENTS = 100_000
 
 
+def read_once_error(key: str, algo: str) -> ConfigError:
+    return ConfigError(
+        f"search.space has {key}, which algo={algo} reads only when an agent is made. search=bandit adapts one living "
+        "agent, so it would have no effect. Take it out of search.space, or use search=random."
+    )
+
+
 class Round(NamedTuple):
     """`trials` that are chosen together and take `steps` each: new ones, or the best of the last round."""
 
@@ -111,7 +118,7 @@ class Schedule:
         return steps - steps % self.mode.num_envs
 
     def _scalar(self, key: str) -> bool:
-        return isinstance(self.algo.hyperparameters.get(key), float)
+        return isinstance(self.algo.hyperparameters.get(key), float) and key not in self.algo.read_once
 
     def _trial_steps(self, shares: int) -> int:
         return self.search.trial_steps or int(self.search.share * self.steps) // shares
@@ -148,6 +155,8 @@ class Schedule:
                 )
             if key not in known:
                 raise ConfigError(f"search.space has {key}, which algo={self.algo.name} lacks. {suggest(key, known)}")
+            if name == "bandit" and key in self.algo.read_once:
+                raise read_once_error(key, self.algo.name)
             for value in [*span.extremes, span.at(0.382)]:
                 try:
                     varied = self.algo.with_params({key: value})

@@ -6,6 +6,7 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from harness.config.schema import Real, Schema
+from harness.config.verbatim import Verbatim
 
 
 class Range(Schema):
@@ -14,7 +15,7 @@ class Range(Schema):
     log: tuple[Real, Real] | None = None
     linear: tuple[Real, Real] | None = None
     integer: tuple[int, int] | None = None
-    choice: list[Any] | None = Field(None, min_length=1)
+    choice: list[Verbatim] | None = Field(None, min_length=1)
 
     @model_validator(mode="before")
     @classmethod

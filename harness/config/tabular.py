@@ -1,6 +1,6 @@
 """Settings of the algorithms that lay a grid over the observations: Sarsa(λ) and Go-Explore."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
@@ -13,6 +13,8 @@ Resolution = Annotated[Count, Field(le=1000)]
 
 
 class GridConfig(AlgoConfig):
+    read_once: ClassVar[tuple[str, ...]] = ("unbounded_scale",)
+
     obs_low: list[Real] | None  # The box that the grid covers. None: the environment's own bounds.
     obs_high: list[Real] | None
     unbounded_scale: Positive  # Where there is no bound, the grid is even in tanh(x / this).
@@ -30,6 +32,7 @@ class GridConfig(AlgoConfig):
 
 class SarsaConfig(GridConfig, EpsilonConfig):
     actions = "discrete"
+    read_once = (*GridConfig.read_once, "initial_value")
 
     lr: Positive  # For all the tilings together, so that 1 would remove an error in one step.
     gamma: Unit

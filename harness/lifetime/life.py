@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -13,8 +13,10 @@ from harness.config.run import RunConfig
 from harness.jit import compiling
 from harness.scores import trial_score
 from harness.spec import Array
-from harness.store.record import Segment
+from harness.store.record import RECORDED, Segment
 from harness.world import World
+from harness.world.clock import elsewhere
+from harness.world.sources import Sources
 
 BINS = 200
 
@@ -25,6 +27,10 @@ class Life:
     def __init__(self, config: RunConfig, env: EnvConfig, planned_steps: int, trial: int = 0) -> None:
         self.world = World(env, config.mode, config.seed, trial)
         self.planned_steps = planned_steps
+        # The settings of the user's own agent that a bandit will change.
+        self.adapted = [*config.schedule.space] if config.schedule.bandit_period and not config.algo.built_in else []
+        self.sources = Sources()  # Of its evaluation copies.
+        self.update_path: str | None = None
         self.on_gpu = config.device != "cpu"
         self.segments: list[Segment] = []
         self.steps = self.updates = 0
@@ -68,7 +74,7 @@ class Life:
         reward = self.world.ledger.take_tally()
         self.segment.reward += reward
         books = {"end_step": self.steps, "reward": reward, "cpu_seconds": self.cpu_seconds, "updates": self.updates}
-        self._bins.append(metrics | books)
+        self._bins.append(renamed(metrics, books) | books)
 
     def bins(self) -> dict[str, Array]:
         names = dict.fromkeys(
@@ -78,16 +84,26 @@ class Life:
         return {name: np.array([row.get(name, np.nan) for row in self._bins], kinds.get(name, float)) for name in names}
 
 
+def update_path(paths: Iterable[str | None]) -> str | None:
+    """Of several agents together: a reason to run as written, if any has one."""
+    return max(filter(None, paths), key=lambda path: path != RECORDED, default=None)
+
+
+def renamed(metrics: dict[str, Any], taken: Container[str]) -> dict[str, Any]:
+    """A learner's metrics, where one that has the name of a column of ours is kept as `learner_NAME`."""
+    return {f"learner_{name}" if name in taken else str(name): value for name, value in metrics.items()}
+
+
 @contextmanager
 def metered(lives: Sequence[Life]) -> Iterator[None]:
     """Share the compute that the block uses among `lives`. Compiling is left out: it falls on whoever comes first."""
 
-    def clocks() -> Array:
-        return np.array([time.process_time(), time.perf_counter()]) - compiling.seconds
+    def clocks() -> tuple[float, float]:
+        return time.process_time() + elsewhere.seconds - compiling.seconds, time.perf_counter() - compiling.seconds
 
-    start = clocks()
+    before = clocks()
     yield
-    cpu, wall = np.maximum(clocks() - start, 0).tolist()
+    cpu, wall = (max(now - then, 0.0) for now, then in zip(clocks(), before, strict=True))
     for life in lives:
         life.cpu_seconds += cpu / len(lives)
         life.gpu_seconds += wall / len(lives) if life.on_gpu else 0.0

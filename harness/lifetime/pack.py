@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from importlib import metadata
 from typing import Any, Generic, TypeVar
 
@@ -16,7 +17,8 @@ from harness.agents import Agent
 from harness.agents.agent import make_agent
 from harness.config.algo import AlgoConfig
 from harness.config.run import RunConfig
-from harness.lifetime.life import Life
+from harness.config.schedule import read_once_error
+from harness.lifetime.life import Life, update_path
 from harness.lifetime.rows import Row, gather
 from harness.nn import Context
 from harness.nn.process import training
@@ -24,6 +26,7 @@ from harness.nn.rng import RunRng
 from harness.seeds import generator
 from harness.store.record import Attachments, Record
 from harness.world import describe
+from harness.world.sources import Recorded, Sources
 
 SLICE_SECONDS = 0.25
 AnyLife = TypeVar("AnyLife", bound=Life)
@@ -50,6 +53,18 @@ class Pack(ABC):
         steps = sum(life.steps for run in range(len(self.configs)) for life in self._lives(run))
         return 1.0 if self.finished else steps / (len(self.configs) * self.schedule.total_steps)
 
+    @property
+    def update_paths(self) -> set[str]:
+        return {life.update_path for run in range(len(self.configs)) for life in self._lives(run) if life.update_path}
+
+    def sources(self, run: int) -> Recorded:
+        return reduce(Sources.__or__, (life.sources | life.world.sources() for life in self._lives(run))).recorded()
+
+    def close(self) -> None:
+        for run in range(len(self.configs)):
+            for life in self._lives(run):
+                life.world.close()
+
     @abstractmethod
     def record(self, run: int) -> Record: ...
 
@@ -75,14 +90,14 @@ class Pack(ABC):
             "cpu_seconds": sum(life.cpu_seconds for life in lives),
             "gpu_seconds": sum(life.gpu_seconds for life in lives),
             "environment": describe(self.configs[run].env),
+            "sources": self.sources(run),
+            "update_path": update_path(life.update_path for life in lives),
             "software": _software(),
         }
 
     def _finish(self) -> None:
         self.finished = True
-        for run in range(len(self.configs)):
-            for life in self._lives(run):
-                life.world.close()
+        self.close()
 
 
 @dataclass
@@ -112,11 +127,19 @@ def seat_agent(seats: Sequence[Seat], device: str, make: Callable[[AlgoConfig, C
     if parked := [seat.parked for seat in seats if seat.parked]:
         agent = gather(parked)
         agent.context.configure(algos)
+        if agent.context.unread and agent.context.progress >= 0.5:
+            raise read_once_error(min(agent.context.unread), algos[0].name)
         for seat in seats:
             seat.parked = None  # Or the agents that it was gathered from would stay in memory.
         return agent
     rng = RunRng([generator(seat.life.world.seed, "agent", *seat.role) for seat in seats])
-    return make(algos[0], Context(algos, world.spec, rng, seats[0].planned_steps, world.mode.num_envs, device))
+    adapted = set(seats[0].life.adapted)
+    context = Context(algos, world.spec, rng, seats[0].planned_steps, world.mode.num_envs, device, adapted)
+    agent = make(algos[0], context)
+    context.unread ^= adapted  # Those that it read as it was made. It has half its life to read them again.
+    if context.unread:
+        context.unread -= agent.live_settings()
+    return agent
 
 
 @functools.cache

@@ -7,7 +7,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from harness.agents.agent import Policy
+from harness.agents.agent import Policy, in_task_units
 from harness.agents.random import RandomAgent
 from harness.config.fit import SIDE_BY_SIDE
 from harness.config.run import RunConfig
@@ -20,6 +20,7 @@ from harness.lifetime.stint import Stint
 from harness.lifetime.tuner import Trial, Tuner
 from harness.nn import Context
 from harness.nn.rng import RunRng
+from harness.policy import SavedPolicy
 from harness.seeds import generator
 from harness.spec import Array
 from harness.store.record import Attachments, Record
@@ -39,6 +40,7 @@ class SolvePack(Pack):
         self._stint: Stint | None = None
         self._goal = 0  # The age at which trials leave the current round.
         self._test_rewards: list[Array] = []
+        self._spaces: Any = None  # The task's own, for the saved policies.
         self._open_round()
         seeds = self._mode.eval_seeds
         self._references = reference_returns(configs[0].env, seeds) if seeds else {}
@@ -67,7 +69,9 @@ class SolvePack(Pack):
 
     def attachments(self, run: int) -> Attachments:
         rewards = np.concatenate([candidate.world.rewards() for candidate in self._candidates[run]])
-        return Attachments(rewards, self._test_rewards[run], cloudpickle.dumps(self._chosen(run).policy))
+        chosen = self._chosen(run)
+        policy = SavedPolicy(chosen.policy, self._spaces, chosen.world.spec.frame_stack > 1)
+        return Attachments(rewards, self._test_rewards[run], cloudpickle.dumps(policy))
 
     def _lives(self, run: int) -> list[Life]:
         return list(self._candidates[run])
@@ -87,13 +91,14 @@ class SolvePack(Pack):
         seats = self._cohorts[0]
         candidates = [seat.life for seat in seats]
         stint = self._stint = self._stint or self._begin_stint(seats)
+        self._spaces = self._spaces or candidates[0].world.simulators[0].spaces()
         age, envs = candidates[0].steps, self._mode.num_envs
         validations = VALIDATIONS if getattr(self.configs[0].algo, "learns", True) else 1
         period = max((self._mode.eval_every or self.schedule.steps // validations) // envs, 1) * envs
         validation = min(age + period - age % period, self._goal)
         stint.play(deadline, validation - age)
         if candidates[0].steps == validation:
-            self._validate(candidates, stint.agent.policy())
+            self._validate(candidates, in_task_units(stint.agent.policy(), stint.agent.context.spec))
         if not stint.steps_left:
             self._end_stint(stint, seats)
 
@@ -113,6 +118,8 @@ class SolvePack(Pack):
                 seats.append(Seat(run, candidate, algo, role, self.schedule.steps, candidate.parked))
             for candidate in candidates:
                 candidate.parked = None
+                if candidate.trial not in trials:
+                    candidate.world.close()
         self._cohorts.extend(cohorts(seats, len(self.configs) * SIDE_BY_SIDE))
 
     def _begin_stint(self, seats: list[Seat[Candidate]]) -> Stint:
@@ -136,6 +143,8 @@ class SolvePack(Pack):
             if candidate.steps == self._goal:
                 candidate.trial.report(candidate.score, candidate.diverged_at is not None)
                 candidate.parked = seat.parked if comes_back else None
+                if not comes_back:
+                    candidate.world.close()
         if seats[0].life.steps == self._goal:
             self._cohorts.popleft()
             if not self._cohorts and self._rounds:
@@ -157,9 +166,8 @@ class SolvePack(Pack):
         seeds = [_episode_seeds(candidate, "test", self._mode.test_episodes or 0)]
         if candidate.policy is None:  # It diverged before its first checkpoint.
             rng = RunRng([generator(candidate.config.seed, "fallback")])
-            candidate.policy = RandomAgent(
-                Context([candidate.config.algo], candidate.world.spec, rng, 1, 1, "cpu")
-            ).policy()
+            context = Context([candidate.config.algo], candidate.world.spec, rng, 1, 1, "cpu")
+            candidate.policy = in_task_units(RandomAgent(context).policy(), context.spec)
         with metered([candidate]):
             (rollouts,) = self._evaluate([candidate], seeds, copy_rows([Row(candidate.policy, 0, 1)]))
         if np.isfinite(rollouts.returns).all():
@@ -169,8 +177,10 @@ class SolvePack(Pack):
         self._test_rewards.append(rollouts.rewards)
 
     def _evaluate(self, candidates: list[Candidate], seeds: list[list[int]], policy: Policy) -> list[Rollouts]:
-        results = evaluate(self.configs[0].env, self._mode.eval_kwargs, seeds, policy)
+        run_seeds = [candidate.config.seed for candidate in candidates]
+        results = evaluate(self.configs[0].env, self._mode.eval_kwargs, seeds, policy, run_seeds)
         for candidate, rollouts in zip(candidates, results, strict=True):
+            candidate.sources |= rollouts.sources
             candidate.evaluation_steps += int(rollouts.lengths.sum()) + rollouts.planning_steps
         return results
 

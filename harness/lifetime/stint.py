@@ -4,15 +4,16 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import numpy as np
 
 from harness.agents import Agent
 from harness.agents.random import uniform_actions
-from harness.lifetime.life import Life, metered
+from harness.lifetime.life import Life, metered, update_path
 from harness.nn.rng import RunRng
 from harness.seeds import generator
-from harness.simulation import TurnTaker
+from harness.simulation import Stateful, TurnTaker
 from harness.spec import Array
 from harness.world import SolveStream, Stream, open_stream
 
@@ -22,6 +23,7 @@ class Stint:
 
     def __init__(self, agent: Agent, lives: Sequence[Life], steps: int, *, learns: bool = True) -> None:
         self.agent, self.lives, self.steps_left, self.learns = agent, list(lives), steps, learns
+        self._policy: Any = None
         self._fallbacks: dict[int, RunRng] = {}
         for row in np.flatnonzero(agent.context.diverged).tolist():
             self._start_fallback(row, 0)
@@ -40,6 +42,7 @@ class Stint:
             for life, count in zip(self.lives, made.tolist(), strict=True):
                 life.move_on(taken)
                 life.updates += count
+                life.update_path = update_path([life.update_path, self.agent.update_path])
             if taken == wanted:
                 metrics = self.agent.metrics()
                 for row, life in enumerate(self.lives):
@@ -51,18 +54,23 @@ class Stint:
 
     def _interact(self, vector_steps: int, deadline: float) -> int:
         agent, diverged, learns = self.agent, self.agent.context.diverged, self.learns
-        act = agent.act if learns else agent.policy()
+        if not learns and self._policy is None:
+            self._policy = agent.policy()
+        act, to_task = agent.act if learns else self._policy, agent.context.spec.to_task
+        stateful = isinstance(act, Stateful)
         with open_stream([life.world for life in self.lives]) as stream, self._turn(stream):
             for taken in range(vector_steps):
                 obs = stream.obs
                 action = act(obs)
-                if action.dtype.kind == "f" and not math.isfinite(action.sum()):
+                if action.dtype.kind == "f" and not math.isfinite(np.add.reduce(action, None)):
                     diverged |= ~np.isfinite(action).reshape(len(action), -1).all(1)
                 if np.count_nonzero(diverged):
                     action = self._fall_back(action, taken)
-                step = stream.step(action)
+                step = stream.step(to_task(action))
                 if learns:
                     agent.observe(obs, action, step)
+                elif stateful:
+                    self._policy.reset(step.ended)
                 if time.perf_counter() > deadline:
                     break
         self._note_divergence(taken + 1)

@@ -1,7 +1,8 @@
 """What the parts of one packed agent share."""
 
-from collections.abc import Sequence
-from types import SimpleNamespace
+import copy
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,11 +13,8 @@ from harness.nn.backend import Backend
 from harness.nn.fast import FastBackend
 from harness.nn.parameter import Parameter
 from harness.nn.rng import RunRng
+from harness.nn.settings import Settings, WatchedSettings
 from harness.spec import Array, Spec
-
-
-class Settings(SimpleNamespace):
-    """An algorithm's hyperparameters, by name."""
 
 
 class Context:
@@ -24,13 +22,21 @@ class Context:
 
     `config` has the algorithm's settings. Each float among them is a tensor [R, 1], since it may differ
     between runs; `host` has the same floats as NumPy arrays [R]. Read them when they are needed, since
-    a tuner may change them. `fast` picks the compiled CPU path over plain torch.
+    a tuner may change them. `fast` picks the compiled CPU path over plain torch. A learner's `spec` has
+    continuous actions between -1 and 1, which the interaction loop maps to the task's bounds.
     """
 
     def __init__(
-        self, configs: Sequence[AlgoConfig], spec: Spec, rng: RunRng, planned_steps: int, num_envs: int, device: str
+        self,
+        configs: Sequence[AlgoConfig],
+        spec: Spec,
+        rng: RunRng,
+        planned_steps: int,
+        num_envs: int,
+        device: str,
+        watched: Iterable[str] = (),
     ) -> None:
-        self.spec = spec
+        self.spec = spec.with_unit_actions() if configs[0].unit_actions else spec
         self.rng = rng
         self.planned_steps = planned_steps
         self.num_envs = num_envs
@@ -40,7 +46,8 @@ class Context:
         self.updates = 0  # The one under way included.
         self.steps = 0  # Transitions learned from. Evaluation and parking do not move it.
         self.diverged = np.zeros(len(configs), bool)
-        self.config, self.host = Settings(), Settings()
+        self.unread = set(watched)  # Settings that a tuner will change, for as long as nothing has read them.
+        self.config, self.host = self.new_settings(), self.new_settings()
         self.configure(configs)
 
     @property
@@ -52,16 +59,20 @@ class Context:
         """The share of the planned steps that lies behind."""
         return min(self.steps / self.planned_steps, 1.0)
 
+    def new_settings(self, /, **values: Any) -> Settings:
+        return WatchedSettings(self.unread, **values) if self.unread else Settings(**values)
+
     def configure(self, configs: Sequence[AlgoConfig]) -> None:
         self.settings = np.fromiter((config.hyperparameters for config in configs), object)  # Each run's, unrounded.
+        held = vars(self.config)  # A learner may change a list that it is given, so each has its own.
         for key, value in configs[0].hyperparameters.items():
             if isinstance(value, float):
                 column = np.array([getattr(config, key) for config in configs], np.float32)
                 setattr(self.host, key, column)
                 value = self.tensor(column[:, None].copy())
-                if hasattr(self.config, key):
-                    value = getattr(self.config, key).copy_(value)  # Recorded updates hold its address.
-            setattr(self.config, key, value)
+                if key in held:
+                    held[key].copy_(value)  # Recorded updates hold its address.
+            held.setdefault(key, value if isinstance(value, Tensor) else copy.deepcopy(value))
 
     def tensor(self, array: Array) -> Tensor:
         tensor = torch.from_numpy(array)

@@ -49,16 +49,24 @@ def tanh(x: float) -> float:
 
 
 @inner
+def precise_tanh(x: float) -> float:
+    """`tanh` is good to 1e-7, which is no digit at all of a result that small."""
+    square = x * x
+    return x + x * square * (f32(-1 / 3) + square * f32(2 / 15)) if abs(x) < f32(0.06) else tanh(x)
+
+
+@inner
 def exp(x: float) -> float:
-    """e^x as 2^n times a Taylor series of the remainder. Unlike a call to libm, it vectorises."""
-    clamped = f32(-80) if x < -80 else (f32(80) if x > 80 else x)
-    power = np.rint(clamped * f32(1 / np.log(2)))
-    rest = clamped - power * f32(np.log(2))
+    """e^x as 2^n times a Taylor series of the remainder. Unlike a call to libm, it vectorises. It has no denormals."""
+    power = np.rint(x * f32(1 / np.log(2)))
+    rest = x - power * f32(np.log(2))
     series = f32(1 / 720)
     for coefficient in (f32(1 / 120), f32(1 / 24), f32(1 / 6), f32(1 / 2), f32(1), f32(1)):
         series = series * rest + coefficient
-    # Adding 2^23 leaves the biased exponent in the low bits; the shift moves it into place.
-    return series * np.int32(f32(power + f32(2**23 + 127)).view(np.int32) << 23).view(f32)
+    # Adding 2^23 + 2^22 leaves n in the low bits; the shift moves it to the exponent.
+    exponent = np.int32(f32(power + f32(2**23 + 2**22)).view(np.int32) << 23)
+    result = np.int32(f32(series).view(np.int32) + exponent).view(f32)
+    return f32(0) if x < f32(-87.3365) else result if x < f32(88.72283) else x * f32(np.inf)
 
 
 @inner

@@ -4,8 +4,9 @@ import hashlib
 from collections.abc import Iterable, Iterator
 
 from harness.config.data import CollectConfig, DataConfig, MinariConfig
+from harness.config.env import EnvConfig
 from harness.offline.minari_format import Episode, Reader, require_minari
-from harness.spec import Spec
+from harness.world.checks import specimen
 
 
 class Tally:
@@ -28,13 +29,13 @@ class Tally:
             yield episode
 
 
-def check_data(data: DataConfig | None, spec: Spec) -> DataConfig | None:
+def check_data(data: DataConfig | None, env: EnvConfig) -> DataConfig | None:
     """`data`, with the size and digest of an outside data set, all of which is read. Or a `ConfigError`."""
     if isinstance(data, CollectConfig):
         require_minari(data.name)
     if not isinstance(data, MinariConfig):
         return data
     tally = Tally()
-    for _ in tally.count(Reader(data.id, spec).episodes()):
+    for _ in tally.count(Reader(data.id, specimen(env).spec, specimen(env).spaces()).episodes()):
         pass
     return data.model_copy(update={"size": tally.size, "digest": tally.digest})

@@ -35,6 +35,7 @@ class Provenance:
     cpu_seconds: float | None = None
     diverged: bool = False  # The behaviour agent did, so the actions are random.
     error: str | None = None  # The environment failed, so no run on this data has a score.
+    sources: dict[str, dict[str, str]] = field(default_factory=dict)  # As `Record.sources`, when it was recorded.
 
 
 def scores_of(returns: Array, lengths: Array) -> dict[str, float]:

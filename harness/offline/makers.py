@@ -27,6 +27,7 @@ from harness.seeds import generator
 from harness.spec import Array, Spec, Step
 from harness.store.record import Ending
 from harness.world import Rollouts, evaluate
+from harness.world.checks import specimen
 
 _BEHAVIOUR, _RECORDING = -1, -2  # Their environments' streams. A run's own count up from 0.
 _KNOWN = ("greedy", "steps", "reward", "parts", "cpu_seconds", "diverged")
@@ -148,8 +149,9 @@ class Collector(Maker):
         seeds = [
             generator(config.seed, "greedy behaviour").integers(2**63, size=count).tolist() for config in self.configs
         ]
+        run_seeds = [config.seed for config in self.configs]
         with metered(self.recording):
-            played = evaluate(self.configs[0].env, None, seeds, self._recorder.policy()) if count else None
+            played = evaluate(self.configs[0].env, None, seeds, self._recorder.policy(), run_seeds) if count else None
         return [self._provenance(run, played[run] if played else None) for run in range(len(self.configs))]
 
     def _provenance(self, run: int, greedy: Rollouts | None) -> Provenance:
@@ -161,6 +163,7 @@ class Collector(Maker):
         if greedy and not np.isfinite(greedy.returns).all():
             errors.append("An episode of the greedy behaviour policy gave a non-finite value.")
         made = Provenance(self.folders[run].name, self.data.size, writer.count("ends"), 0.0, {})
+        made.sources = (self.learning[run].world.sources() | world.sources()).recorded()
         if errors:
             made.error = f"While its data set was being made: {errors[0]}"
             return made
@@ -182,7 +185,8 @@ class Collector(Maker):
         dataset = self._recorder.writers[run].finish(provenance)
         if provenance.error:
             return
-        settings = self.configs[run].model_dump(mode="json", include={"env", "data", "seed", "device"})
+        stored = self.configs[run].stored()
+        settings = {key: stored[key] for key in ("env", "data", "seed", "device")}
         metadata = {
             "algorithm_name": self.data.behaviour.name,
             minari_format.METADATA_KEY: {"provenance": vars(provenance), "settings": settings},
@@ -197,7 +201,8 @@ class Importer(Maker):
     def _go_on(self) -> Iterator[None]:
         data = self.configs[0].data
         assert isinstance(data, MinariConfig)
-        reader, writer, tally = minari_format.Reader(data.id, self.spec), Writer(self.folders[0], self.spec), Tally()
+        reader = minari_format.Reader(data.id, self.spec, specimen(self.configs[0].env).spaces())
+        writer, tally = Writer(self.folders[0], self.spec), Tally()
         returns, lengths, largest = array("d"), array("q"), 0.0
         for episode in tally.count(reader.episodes()):
             for column in ("frames", "actions", "rewards"):

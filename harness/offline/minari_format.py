@@ -15,7 +15,8 @@ from harness.errors import ConfigError, HarnessError
 from harness.offline.dataset import Dataset, column_types
 from harness.spec import Array, Spec
 from harness.store.files import unwritable
-from harness.world.spaces import translate_actions, translate_observations
+from harness.world.contract import brief
+from harness.world.spaces import choices, image_axes, name_of, parts, pick, translate_actions, translate_observations
 
 METADATA_KEY = "rl_harness"  # Under which our own data sets carry their provenance and settings.
 _AT_ONCE = 50  # Episodes read before the file is opened afresh. HDF5 keeps 50 kB for each until it is closed.
@@ -34,9 +35,12 @@ def require_minari(option: str) -> None:
 
 
 class Reader:
-    """The data set that `data.id` names. Whatever is wrong with it is a `ConfigError` that says so."""
+    """The data set that `data.id` names. Whatever is wrong with it is a `ConfigError` that says so.
 
-    def __init__(self, name: str, spec: Spec) -> None:
+    `own` is the environment's spaces. The parts of a `Dict` are matched with theirs by key, in whatever order they lie.
+    """
+
+    def __init__(self, name: str, spec: Spec, own: tuple[Space, Space]) -> None:
         require_minari("minari")
         from minari.dataset.minari_storage import MinariStorage
 
@@ -45,8 +49,9 @@ class Reader:
             self._storage = MinariStorage.read(_find(name))
             self.metadata: dict[str, Any] = self._storage.metadata
             self.count = int(self.metadata["total_episodes"])
-            self._check_observations(self._storage.observation_space)
-            self._check_actions(self._storage.action_space)
+            self._check_observations(self._matched("observation", self._storage.observation_space, own[0]))
+            self._action_space = self._matched("action", self._storage.action_space, own[1])
+            self._check_actions(self._action_space)
 
     def episodes(self) -> Iterator[Episode]:
         """One at a time, as agents see them."""
@@ -62,6 +67,23 @@ class Reader:
         if steps != self.metadata.get("total_steps", steps):
             raise self._fault(f"it has {steps:,} steps, and its metadata says {self.metadata['total_steps']:,}")
 
+    def _matched(self, kind: str, stored: Space, own: Space) -> Space:
+        """The space to read it in: the environment's if both have parts, which must then agree."""
+        if stored.shape is not None or own.shape is not None:
+            return stored
+        found = dict(parts(stored))
+        for path, part in parts(own):
+            if path not in found or _outline(found[path]) != _outline(part):
+                has = (
+                    brief(found[path]) if path in found else f"only {', '.join(name_of(each, kind) for each in found)}"
+                )
+                raise self._fault(
+                    f"the {kind} space is wrong: the environment's {name_of(path, kind)} is {brief(part)}, "
+                    f"but it has {has}",
+                    "Choose the env= that it was recorded in.",
+                )
+        return own
+
     def _check_observations(self, space: Space) -> None:
         spec, found = self.spec, translate_observations(space)
         self._convert = found.convert
@@ -74,7 +96,7 @@ class Reader:
             fits = (found.spec["obs_shape"], found.spec.get("obs_dtype", "float32")) == (spec.obs_shape, spec.obs_dtype)
         if not fits:
             raise self._fault(
-                f"the observation space is wrong: it has {_brief(space)}, but the environment gives "
+                f"the observation space is wrong: it has {brief(space)}, but the environment gives "
                 f"{spec.obs_dtype} of shape {spec.obs_shape}",
                 "Choose the env= that it was recorded in.",
             )
@@ -92,7 +114,9 @@ class Reader:
         with np.errstate(over="ignore"):  # What float32 cannot hold is reported below.
             frames = self._frames(number, stored["observations"])
             rewards = np.asarray(stored["rewards"], np.float32).ravel()
-        actions, terminations = np.asarray(stored["actions"]), np.ravel(stored["terminations"])
+        columns = [np.asarray(pick(stored["actions"], path)) for path, _ in parts(self._action_space)]
+        actions = np.hstack([column.reshape(len(column), -1) for column in columns])
+        terminations = np.ravel(stored["terminations"])
         if not len(frames) - 1 == len(actions) == len(rewards) == len(terminations):
             raise self._fault(
                 f"episode {number} has {len(frames):,} observations, {len(actions):,} actions, {len(rewards):,} "
@@ -114,19 +138,19 @@ class Reader:
             values = values[:, -1]
         elif not isinstance(space, spaces.Box):
             values = [self._convert(obs) for obs in _one_by_one(values)]
-        elif len(space.shape) == 3 and len(frame.shape) == 3 and space.shape != frame.shape:
+        elif len(space.shape) == 3 and len(frame.shape) == 3 and image_axes(space.shape)[0]:
             values = np.moveaxis(values, 1, 3)  # Channels go last.
         return np.asarray(values, frame.base).reshape(len(values), *frame.shape)
 
-    def _actions(self, number: int, values: Array) -> Array:
-        space, rows = self._storage.action_space, values.reshape(len(values), -1)
+    def _actions(self, number: int, rows: Array) -> Array:
+        space = self._action_space
         if not self.spec.discrete:
-            return rows.astype(np.float32).reshape(len(values), self.spec.action_size)
-        sizes = np.ravel(space.n if isinstance(space, spaces.Discrete) else getattr(space, "nvec", 2))
-        rows = rows - np.ravel(getattr(space, "start", 0))
-        if ((rows < 0) | (rows >= sizes) | (rows % 1 != 0)).any():
+            return rows.astype(np.float32).reshape(len(rows), self.spec.action_size)
+        counts, firsts = np.hstack([choices(part) for _, part in parts(space)])
+        rows = rows - firsts
+        if ((rows < 0) | (rows >= counts) | (rows % 1 != 0)).any():
             raise self._fault(f"episode {number} has an action that is not in {space}")
-        return np.asarray(np.ravel_multi_index(tuple(rows.astype(int).T), tuple(np.broadcast_to(sizes, rows.shape[1]))))
+        return np.asarray(np.ravel_multi_index(tuple(rows.astype(int).T), tuple(counts)))
 
     def _fault(self, cause: str, remedy: str = "Mend it, or make it again.") -> ConfigError:
         return _Fault(f"data.id={self.name} cannot be used: {cause}. {remedy}")
@@ -199,6 +223,6 @@ def _one_by_one(values: Any) -> list[Any]:
     return list(zip(*map(_one_by_one, values), strict=True)) if isinstance(values, tuple) else list(values)
 
 
-def _brief(space: Space) -> str:
-    """A box's bounds can fill a page."""
-    return f"{space.dtype} of shape {space.shape}" if isinstance(space, spaces.Box) else str(space)
+def _outline(space: Space) -> Any:
+    """Equal for spaces whose values can stand for each other."""
+    return space.shape if isinstance(space, spaces.Box) else space

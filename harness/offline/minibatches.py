@@ -21,7 +21,7 @@ def draw(datasets: Sequence[Dataset], uniform: Array, context: Context, reward_c
     action_bytes = actions.reshape(*uniform.shape, -1).view(np.uint8)
     for run, (dataset, gamma) in enumerate(zip(datasets, context.host.gamma, strict=True)):
         _gather(*dataset.flat, uniform, gamma, n_step, clip, run, obs_bytes, action_bytes, outcomes)
-    actions = actions.astype(np.int64) if spec.discrete else actions
+    actions = actions.astype(np.int64) if spec.discrete else spec.from_task(actions)
     return Transition(*map(context.tensor, (obs[0], actions, outcomes[0], outcomes[1], obs[1])))
 
 

@@ -18,7 +18,7 @@ from harness.config.data import CollectConfig
 from harness.config.run import RunConfig
 from harness.imports import locate
 from harness.lifetime.candidate import Candidate
-from harness.lifetime.life import Life, metered
+from harness.lifetime.life import Life, metered, update_path
 from harness.lifetime.pack import Seat, seat_agent
 from harness.lifetime.proxy import ProxyPack, Stage
 from harness.lifetime.solve import SolvePack
@@ -29,6 +29,7 @@ from harness.offline.training import Log, Training, value_bound
 from harness.spec import Spec
 from harness.store.record import Record
 from harness.world import describe
+from harness.world.sources import merge
 
 
 class School:
@@ -54,10 +55,12 @@ class School:
         assert isinstance(agent, OfflineAgent)
         return Training(agent, datasets, logs, env.reward_clip)
 
-    def books(self, run: int) -> dict[str, Any]:
+    def books(self, run: int, record: Record) -> dict[str, Any]:
         """The fields of a record that only offline runs have."""
+        data = asdict(self.supply.datasets[run].provenance) if self.supply.ready else None
         return {
-            "data": asdict(self.supply.datasets[run].provenance) if self.supply.ready else None,
+            "sources": merge(record.sources, data.pop("sources") if data else {}),
+            "data": data,
             "training": [asdict(log) for log in self._logs[run].values() if log.curves],
         }
 
@@ -78,6 +81,7 @@ def _train(training: Training, lives: Sequence[Life], deadline: float, most: int
         made = training.advance(deadline, most)
     for life in lives:
         life.updates += made
+        life.update_path = update_path([life.update_path, training.agent.update_path])
     return made
 
 
@@ -125,7 +129,8 @@ class OfflineProxyPack(ProxyPack):
         return 1.0 if self.finished else self._school.progress(done, self.schedule.total_steps + updates)
 
     def record(self, run: int) -> Record:
-        return replace(super().record(run), **self._school.books(run))
+        record = super().record(run)
+        return replace(record, **self._school.books(run, record))
 
     def _work(self, deadline: float) -> None:
         (super()._work if self._school.supply.ready else self._school.supply.advance)(deadline)
@@ -145,7 +150,8 @@ class OfflineSolvePack(SolvePack):
         return 1.0 if self.finished else self._school.progress(super().progress * updates, updates)
 
     def record(self, run: int) -> Record:
-        return replace(super().record(run), **self._school.books(run))
+        record = super().record(run)
+        return replace(record, **self._school.books(run, record))
 
     def _work(self, deadline: float) -> None:
         (super()._work if self._school.supply.ready else self._school.supply.advance)(deadline)

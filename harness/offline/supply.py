@@ -7,8 +7,6 @@ The checkpoint lies with the data and not with the pack, so any job that waits c
 """
 
 import functools
-import hashlib
-import json
 import secrets
 import shutil
 import tempfile
@@ -18,6 +16,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from harness import format1
 from harness.config.data import CollectConfig
 from harness.config.run import RunConfig
 from harness.offline.dataset import Dataset
@@ -29,21 +28,23 @@ from harness.store.files import is_locked, locked, read_json, write_json
 _POLL_SECONDS = 0.1
 
 
-def dataset_name(config: RunConfig) -> str:
-    """A valid Minari id, equal for the runs that share a data set."""
+def dataset_folder(config: RunConfig, root: Path) -> Path:
+    """Its name is a valid Minari id, equal for the runs that share a data set."""
+    assert config.data
     collected = isinstance(config.data, CollectConfig)
-    include = {"env", "data", "seed", "device"} if collected else {"env", "data"}
-    settings = config.model_dump(mode="json", include=include, exclude={"data": {"compare_online"}})
-    digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:10]
+    groups = ("env", "data", "seed", "device") if collected else ("env", "data")
     title = "".join(letter if letter.isascii() and letter.isalnum() else "_" for letter in config.env.title.lower())
-    return f"{title[:32]}-s{config.seed}-{digest}-v0" if collected else f"imported-{digest}"
+    name = f"{title[:32]}-s{config.seed}-{{}}-v0" if collected else "imported-{}"
+    earlier = root / name.format(format1.dataset_digest(config, groups))
+    unranked = config.model_copy(update={"data": config.data.model_copy(update={"compare_online": False})})
+    return earlier if earlier.exists() else root / name.format(unranked.identity(*groups))
 
 
 class Supply:
     def __init__(self, configs: Sequence[RunConfig], spec: Spec, study: Path | None) -> None:
         self.root = (study or Path(_scratch().name)).absolute() / "data"
         self.spec = spec
-        self.datasets = [Dataset(self.root / dataset_name(config), spec) for config in configs]
+        self.datasets = [Dataset(dataset_folder(config, self.root), spec) for config in configs]
         self.progress = 0.0
         self.found_ready = all(dataset.folder.exists() for dataset in self.datasets)
         self._missing = {dataset.folder.name: config for dataset, config in zip(self.datasets, configs, strict=True)}

@@ -9,6 +9,7 @@ from harness.agents.offline_agent import OfflineAgent
 from harness.config.algo import AlgoConfig
 from harness.config.offline import KLControlConfig
 from harness.config.replay import EntropyConfig, SoftQConfig
+from harness.lifetime.life import renamed
 from harness.offline import minibatches
 from harness.offline.dataset import Dataset
 
@@ -59,8 +60,10 @@ class Training:
     def _note(self) -> None:
         metrics = self.agent.metrics()
         for row, log in enumerate(self.logs):
-            values = {name: float(column[row]) for name, column in metrics.items()}
+            values = renamed({name: float(column[row]) for name, column in metrics.items()}, ["updates"])
             # Finite weights can give infinite values, and a frozen policy would act on those unnoticed.
             self.agent.context.diverged[row] |= not all(map(math.isfinite, values.values()))
-            for name, value in {"updates": self.agent.context.steps, **values}.items():
-                log.curves.setdefault(name, []).append(value if math.isfinite(value) else None)
+            values, points = {"updates": self.agent.context.steps, **values}, len(log.curves.get("updates", []))
+            for name in log.curves | values:  # A learner need not report every metric every time.
+                value = values.get(name, math.nan)
+                log.curves.setdefault(name, [None] * points).append(value if math.isfinite(value) else None)

@@ -30,6 +30,7 @@ class State:
     progress: float = 0.0
     cause: str = ""
     failures: dict[str, str] = field(default_factory=dict)  # Once finished: why each of its failed runs did.
+    notes: list[str] = field(default_factory=list)  # For the launch to pass on to the user.
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,14 @@ class PackFolder:
     @property
     def checkpoint(self) -> Path:
         return self.path / "checkpoint.pkl"
+
+    @property
+    def sources(self) -> Path:
+        """The packages and files that the checkpoint's environments came from, as `Record.sources`."""
+        return self.path / "sources.json"
+
+    def read_sources(self) -> dict[str, dict[str, str]]:
+        return (self.checkpoint.exists() and _read(self.sources, dict)) or {}
 
     @property
     def snapshot(self) -> Path:
@@ -87,6 +96,7 @@ class PackFolder:
 
     def remove_pickles(self) -> None:
         self.checkpoint.unlink(missing_ok=True)
+        self.sources.unlink(missing_ok=True)
         self.snapshot.unlink(missing_ok=True)
 
     def remove(self) -> None:

@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 from harness.spec import Array
 
+RECORDED = "recorded"  # The `update_path` of a learner whose every update ran as one compiled call.
+
 
 class Ending(IntEnum):
     TERMINATED = 0
@@ -83,6 +85,9 @@ class Record:
     # Offline: for each candidate its `trial`, `value_bound`, and `curves` of the learner's metrics against `updates`.
     training: list[dict[str, Any]] = field(default_factory=list)
     environment: dict[str, Any] = field(default_factory=dict)  # `harness.world.describe`, for the protocol card.
+    # What defines the problem besides its settings: the version of each of `packages`, and the digest of `files`.
+    sources: dict[str, dict[str, str]] = field(default_factory=dict)
+    update_path: str | None = None  # A learner's: `recorded`, or why its update ran as written.
     software: dict[str, str] = field(default_factory=dict)  # Versions, and the processor.
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from harness import format1
 from harness.spec import Array
 from harness.store.files import atomic, damaged, read_json, write_json
 from harness.store.record import Attachments, Episodes, Evaluation, Record, Segment
@@ -32,11 +33,11 @@ class RunFolder:
 
     def write_plan(self, config: "RunConfig", code: str) -> None:
         titles = {"algo": config.algo_title, "env": config.env.title}
-        plan = {"config": config.model_dump(mode="json"), "titles": titles, "code": code}
+        plan = {"config": config.stored(), "titles": titles, "code": code}
         write_json(self.path / "plan.json", plan, durable=False)
 
     def read_plan(self) -> dict[str, Any]:
-        """`config` (the resolved settings as plain data), `titles` (for tables) and `code` (its version)."""
+        """`config` (as `RunConfig.stored` gives it), `titles` (for tables) and `code` (its version)."""
         return read_json(self.path / "plan.json")
 
     def write(self, record: Record, attachments: Attachments) -> None:
@@ -57,7 +58,8 @@ class RunFolder:
         result = read_json(self.path / "result.json")
         result["segments"] = [Segment(**segment) for segment in result["segments"]]
         result["evaluations"] = [Evaluation(**evaluation) for evaluation in result["evaluations"]]
-        return Record(episodes=Episodes(**self.read_table("episodes")), bins=self.read_table("bins"), **result)
+        record = Record(episodes=Episodes(**self.read_table("episodes")), bins=self.read_table("bins"), **result)
+        return record if "sources" in result else format1.credit_breaks(record)
 
     def read_table(self, name: str) -> dict[str, Array]:
         path = self.path / f"{name}.parquet"

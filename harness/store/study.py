@@ -10,7 +10,7 @@ from harness.errors import StudyError
 from harness.store.files import locked, read_json, write_json
 from harness.store.runs import RunFolder
 
-FORMAT = 1
+FORMAT = 2
 DEFAULT_ROOT = Path("studies")
 
 
@@ -23,10 +23,9 @@ class StudyFolder:
     def create(cls, path: Path) -> Self:
         """Open the study at `path`, starting it if it is new. It becomes the latest."""
         with locked(path / ".lock"):
-            if not (path / "study.json").exists():
-                write_json(path / "study.json", {"format": FORMAT, "token": secrets.token_hex(4)})
-            (path / "study.json").touch()
-        return cls.open(path)
+            token = cls.open(path).token if (path / "study.json").exists() else secrets.token_hex(4)
+            write_json(path / "study.json", {"format": FORMAT, "token": token})  # What is added to it has this format.
+        return cls(path, token)
 
     @classmethod
     def open(cls, path: Path | str | None = None) -> Self:

@@ -1,19 +1,15 @@
 """Which code a run uses, ours and the user's: its version, and a frozen copy for queued jobs."""
 
-import ast
 import hashlib
-import importlib.util
-import re
 import secrets
 import shutil
 import sys
-import sysconfig
 from collections.abc import Iterable
 from functools import cache
-from importlib.machinery import PathFinder
 from pathlib import Path
 
 from harness.errors import StudyError
+from harness.origins import TARGET, top_level_imports, user_places
 from harness.store.files import unwritable
 
 _OURS = Path(__file__).parents[1]
@@ -21,18 +17,17 @@ _OURS = Path(__file__).parents[1]
 _NOT_IN_RESULTS = {"analysis", "check", "check.py", "cli.py", "__main__.py", "playback.py", "sweep", "tracking"}
 # Python puts a script's folder first on the path, so this one runs the copy that it lies in.
 _START_JOB = "from harness.sweep.job import main\n\nmain()\n"
-_TARGET = re.compile(r"""["']([A-Za-z_]\w*)[\w.]*:[A-Za-z_]""")  # "module:Name", in a config or in source.
 
 
 class Code:
     def __init__(self) -> None:
         self.used: dict[str, str] = {}  # The version of each top-level package or module seen so far.
-        self._places = cache(_user_places)
+        self._places = cache(user_places)
         self._imports = cache(self._imported_by)
 
     def versions(self, config_json: str) -> dict[str, str]:
         """Of the harness, the user's modules that a config names, and those of theirs that they import."""
-        names, queue = {"harness"}, _TARGET.findall(config_json)
+        names, queue = {"harness"}, TARGET.findall(config_json)
         while queue:
             if (name := queue.pop()) not in names and self._places(name):
                 names.add(name)
@@ -76,7 +71,7 @@ class Code:
         names = []
         for relative, file in self._sources(name):
             if _in_results(name, relative):
-                names += _top_level_imports(file)
+                names += top_level_imports(file)
         return names
 
 
@@ -95,37 +90,6 @@ def _in_results(name: str, relative: Path) -> bool:
     if name == "harness":
         return relative.parts[1] not in _NOT_IN_RESULTS
     return not {"docs", "tests"} & set(relative.parts[1:])
-
-
-def _user_places(name: str) -> list[Path]:
-    """Where a top-level name lives, unless it is part of Python or an installed package."""
-    if name in sys.stdlib_module_names or name == "__main__":
-        return []
-    # The path comes first, as in a new worker. Editable installs have finders of their own.
-    if (spec := PathFinder.find_spec(name) or importlib.util.find_spec(name)) is None:
-        return []
-    places = [Path(place) for place in spec.submodule_search_locations or [spec.origin or ""]]
-    installed = sysconfig.get_path("stdlib")
-    return [
-        place.absolute()
-        for place in places
-        if place.name
-        and place.exists()
-        and not place.is_relative_to(installed)
-        and not {"site-packages", "dist-packages"} & set(place.parts)
-    ]
-
-
-def _top_level_imports(file: Path) -> list[str]:
-    """Those inside functions too, and the modules of "module:Name" strings such as Gymnasium's entry points."""
-    try:
-        nodes = list(ast.walk(ast.parse(file.read_bytes())))
-    except (SyntaxError, ValueError):  # Nothing can import it, so it brings in nothing.
-        return []
-    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    names += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module and not node.level]
-    strings = [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
-    return [name.partition(".")[0] for name in names] + _TARGET.findall(repr(strings))
 
 
 def _link_data(source: Path, frozen: Path, study: Path) -> None:

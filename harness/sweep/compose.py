@@ -9,11 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn, Self
 
-from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
-
 from harness.config.schema import suggest
 from harness.errors import ConfigError
+from harness.sweep import interpolation
 from harness.sweep.library import Library, merge
 from harness.sweep.overrides import DELETE, Axis, check_size, from_command_line, from_mapping
 
@@ -50,9 +48,9 @@ class Sweep:
                 text = repr(setting)
                 by_seed = "seed}" in text
                 if resolve and not by_seed:
-                    setting = _resolved(setting)
+                    setting = interpolation.resolve(setting)
                 for seed in seeds:
-                    yield _resolved({**setting, **seed}) if resolve and by_seed else {**setting, **seed}
+                    yield interpolation.resolve({**setting, **seed}) if resolve and by_seed else {**setting, **seed}
 
     def _compose(self, overrides: Mapping[str, Any]) -> dict[str, Any]:
         choices = {
@@ -169,26 +167,21 @@ def _assign(setting: dict[str, Any], key: str, value: Any) -> None:
     node: Any = setting
     try:
         for parent in parents:
-            if isinstance(node, dict) and node.get(parent) is None:
-                node[parent] = {}
-            node = node[int(parent) if isinstance(node, list) else parent]
-        place = int(name) if isinstance(node, list) else name
+            place = _place(node, parent)
+            if isinstance(node, dict) and node.get(place) is None:
+                node[place] = {}
+            node = node[place]
+        place = _place(node, name)
         if value is DELETE:
             del node[place]
         elif isinstance(node, dict) and "space" not in key.split(".")[1:2]:
-            merge(node, {name: value})
+            merge(node, {place: value})
         else:  # A search space or a range stands whole: half of one merged into another would mean neither.
             node[place] = copy.deepcopy(value)
     except (TypeError, ValueError, LookupError):
         raise ConfigError(f"{key} is not a setting. See them all with --cfg job.") from None
 
 
-def _resolved(setting: dict[str, Any]) -> Any:
-    text = repr(setting)
-    if "${" not in text and "'???'" not in text:
-        return setting
-    try:
-        return OmegaConf.to_container(OmegaConf.create(setting), resolve=True, throw_on_missing=True)
-    except OmegaConfBaseException as error:
-        problem = str(error).splitlines()[0]
-        raise ConfigError(f"{error.full_key} has no usable value ({problem}). Set it: {error.full_key}=...") from None
+def _place(node: Any, name: str) -> Any:
+    """The index or the key that a part of a dotted name stands for. A key that is there already need not be text."""
+    return int(name) if isinstance(node, list) else next((key for key in node if str(key) == name), name)

@@ -3,8 +3,9 @@
 import sys
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 from harness.sweep.status import STATUSES, Standing
 
@@ -29,7 +30,10 @@ def tally(runs: Mapping[str, Standing]) -> str:
 def not_done(runs: Mapping[str, Standing], *, every: bool = False) -> str:
     """The runs that are not done, the worst first. Those that share a fate share a paragraph."""
     groups = defaultdict(list)
+    logs: dict[Standing, Path | None] = {}
     for name, standing in sorted(runs.items()):
+        if standing.status == "failed" and not every:  # One log shows a cause that several packs share.
+            standing = standing._replace(log=logs.setdefault(standing._replace(log=None), standing.log))
         groups[standing].append(name)
     lines = []
     for status in ("failed", "lost", "running", "pending", *(("done",) if every else ())):
@@ -42,6 +46,24 @@ def not_done(runs: Mapping[str, Standing], *, every: bool = False) -> str:
         if not every and (rest := sum(len(names) for _, names in alike[_GROUPS_SHOWN:])):
             lines.append(f"{rest:,} more {status}; `harness status --all` lists them.")
     return "\n".join(lines)
+
+
+class News:
+    """Prints each thing that a launch has to say once, however many packs say it."""
+
+    def __init__(self) -> None:
+        self._told: set[str] = set()
+        self._due: dict[str, float] = {}
+
+    def tell(self, lines: Iterable[str]) -> None:
+        for line in (*lines, *(line for line, due in self._due.items() if time.monotonic() > due)):
+            if line not in self._told:
+                self._told.add(line)
+                print(line, file=sys.stderr)
+
+    def tell_later(self, line: str) -> None:
+        """Only if the launch goes on for a while, since its end says the same."""
+        self._due.setdefault(line, time.monotonic() + _LINE_SECONDS)
 
 
 @contextmanager

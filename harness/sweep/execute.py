@@ -14,7 +14,7 @@ from harness.store.files import locked
 from harness.store.packs import Owner, PackFolder, State
 from harness.store.study import StudyFolder
 from harness.sweep import display, signals
-from harness.sweep.claims import Work, check_code, claim, find_work, release
+from harness.sweep.claims import Work, changed_sources, check_code, check_sources, claim, find_work, release, reword
 from harness.sweep.display import count
 from harness.sweep.mirroring import Mirror
 from harness.sweep.packing import Job
@@ -27,8 +27,11 @@ from harness.sweep.status import Standing, survey
 
 def execute(plan: Plan) -> int:
     check_writable(plan.study)
-    found = survey(plan.study, causes=False)
-    if note := check_code(plan, found):
+    found, first, number = survey(plan.study, causes=False), plan.study, 1
+    while not plan.launch.study and changed_sources(plan, found):  # As edited code does, this starts a new study.
+        plan = plan.at(first.with_name(f"{first.name}-{(number := number + 1)}"))
+        found = survey(plan.study, causes=False)
+    for note in filter(None, [check_code(plan, found), check_sources(plan, found)]):
         print(note)
     work = find_work(plan, found)  # A rehearsal, so that whatever is refused is refused before anything is written.
     if plan.launch.dry_run:
@@ -44,6 +47,7 @@ def _take_work(plan: Plan, study: StudyFolder) -> Work:
     check_code(plan, found)
     work = find_work(plan, found)
     release(work, found)
+    reword(plan, found)
     if plan.launch.tracker.name != "none":
         study.write_tracker(plan.launch.tracker.model_dump())
     print(headline(plan, work), flush=True)
@@ -64,6 +68,10 @@ def _run_on_slurm(plan: Plan, rehearsal: Work) -> int:
         print(f"Follow it with: harness status {shlex.quote(str(plan.study))}")
         return 0
     _follow(plan)
+    packs = (
+        pack for pack, held in PackFolder.all_in(study.path).items() if held.owner in {a.owner.name for a in arrays}
+    )
+    display.News().tell(note for state in map(PackFolder.read_state, packs) if state for note in state.notes)
     mirror = Mirror(study.path, plan.launch.tracker, study.path / "launches" / "wandb.log")
     mirror.close(results=bool(work.jobs or work.elsewhere))
     return _conclude(plan, mirror, {})
@@ -102,6 +110,7 @@ def _supervise(
     total, runs = sum(steps.values()), sum(map(len, job.packs))
     fractions: dict[PackFolder, float] = {}
     crashes, taken, ended = {}, 0.0, 0
+    news = display.News()
 
     with display.progress() as show:
 
@@ -113,8 +122,9 @@ def _supervise(
             ended += len(packs[folder]) if state.phase in ("finished", "crashed") else 0
             if state.phase == "crashed":
                 standing = Standing("failed", state.progress, state.cause, folder.log)
-                crashes.update({run.config.run_id: standing for run in packs[folder]})
-                print(f"A pack failed, and the others go on: {state.cause}", file=sys.stderr)
+                crashes.update({run.run_id: standing for run in packs[folder]})
+                news.tell_later(f"A pack failed, and the others go on: {state.cause}")
+            news.tell(state.notes)
             words = f"{taken:,.0f} of {total:,} {plan.unit}, {ended:,} of {count(runs, 'run')} ended"
             show(taken / total, words if taken or ended else "starting (kernels are compiled the first time)")
 
@@ -125,7 +135,7 @@ def _supervise(
 
 def _standings(plan: Plan, *, causes: bool = False) -> dict[str, Standing]:
     found = survey(plan.study, causes=causes).runs
-    return {name: found.get(name, Standing("lost")) for name in (run.config.run_id for run in plan.runs)}
+    return {name: found.get(name, Standing("lost")) for name in (run.run_id for run in plan.runs)}
 
 
 def _follow(plan: Plan) -> None:

@@ -62,7 +62,7 @@ def _print_settings(sweep: Sweep) -> None:
     """One YAML document for each different setting of the sweep, with its first seed."""
     documents: dict[str, str] = {}
     for setting in sweep.settings(resolve=sweep.flags.resolve):
-        shown = setting
+        shown = {key: value for key, value in setting.items() if key != "secrets"}
         for name in sweep.flags.package.split(".") if sweep.flags.package else []:
             if not isinstance(shown, dict) or not isinstance(shown.get(name), dict):
                 raise ConfigError(f"--package {sweep.flags.package} is not a group of settings. Try --package algo.")

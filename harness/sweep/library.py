@@ -28,6 +28,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from harness.config.schema import suggest
 from harness.errors import ConfigError
+from harness.sweep import tuples
 
 _PACKAGE = Path(__file__).parents[1]
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"  # Installed, or a checkout.
@@ -144,7 +145,8 @@ class _FileSource(FileConfigSource):
         path = Path(self.path, self._normalize_file_name(config_path))
         try:
             text = path.read_text(encoding="utf-8-sig")
-            config, header = OmegaConf.create(text), self._get_header_dict(text.removeprefix("---"))
+            config = OmegaConf.create(tuples.load_yaml(text) or {})
+            header = self._get_header_dict(text.removeprefix("---"))
         except (OSError, ValueError, yaml.YAMLError, OmegaConfBaseException) as error:
             raise ConfigError(f"Cannot read {path} as UTF-8 YAML: {error}") from None
         return ConfigResult(provider=self.provider, path=f"file://{self.path}", config=config, header=header)

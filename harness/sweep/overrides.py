@@ -13,6 +13,7 @@ from hydra.errors import HydraException
 
 from harness.config.launch import MAX_RUNS
 from harness.errors import ConfigError
+from harness.sweep import tuples
 
 DELETE = object()  # The value of `~key`.
 _TEXT_KEYS = ("study", "label")  # Never swept, so their values need none of the grammar's quoting.
@@ -66,7 +67,7 @@ def parse_axis(line: str, options: Options) -> Axis:
     if key in _TEXT_KEYS and text != "null" and not re.fullmatch(r"(['\"]).*\1", text) and "=" in line:
         return Axis(key, [text])
     try:
-        override = _PARSER.parse_overrides([line])[0]
+        override = _PARSER.parse_overrides([tuples.mark(line)])[0]
     except HydraException as error:
         problem = str(error).splitlines()[0].partition(" expecting")[0]
         raise ConfigError(

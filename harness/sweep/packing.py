@@ -27,6 +27,7 @@ class PlannedRun(NamedTuple):
     memory_bytes: int
     step_seconds: float  # What it adds to a step of its pack.
     code: dict[str, str]
+    run_id: str = ""  # Its folder's name: the config's id, unless an earlier format gave it another.
 
 
 Pack = Sequence[PlannedRun]
@@ -98,7 +99,8 @@ def _jobs(launcher: LauncherConfig, runs: list[PlannedRun], resumed: list[Pack])
     if pack_bytes(largest) > memory:
         raise ConfigError(
             f"{largest[0].config.run_id} needs about {pack_bytes(largest) / GB:.1f} GB, and there are "
-            f"{memory / GB:.1f}. Raise launcher.mem_gb, or lower algo.buffer_size or the network's size."
+            f"{memory / GB:.1f}. Raise launcher.mem_gb, or lower algo.buffer_size, mode.num_envs or the "
+            "network's size."
         )
     workers = min(launcher.workers or cores, cores, memory // pack_bytes(largest))
     by_key = defaultdict(list)

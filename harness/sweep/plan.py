@@ -5,22 +5,30 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+from harness import format1
 from harness.config.fit import check_fit, memory_bytes
 from harness.config.launch import LaunchConfig, TrackerConfig, parse_launch
+from harness.config.network import NetworkConfig
 from harness.config.run import RunConfig, parse_run
 from harness.config.schema import suggest
+from harness.config.secrets import conceal
 from harness.errors import ConfigError, StudyError
 from harness.imports import locate
+from harness.spec import Spec
+from harness.store.files import read_json
 from harness.store.study import DEFAULT_ROOT
 from harness.sweep.code import Code
 from harness.sweep.compose import Sweep
+from harness.sweep.interpolation import reveal
 from harness.sweep.packing import PlannedRun, step_seconds
 from harness.world import check_env
+from harness.world.catalog import is_isolated
 
 _WHOLE_SWEEP = ("study", "dry_run", "mix_code", "tracker")
 
@@ -31,6 +39,20 @@ class Plan:
     launch: LaunchConfig  # The first run's. Only the resources of SLURM jobs may differ between runs.
     code: Code
     study: Path
+    _files: dict[tuple[str, str], Any] = field(default_factory=dict, init=False)
+
+    def stored(self, run_id: str, name: str) -> dict[str, Any]:
+        """A finished run's `plan` or `result`, read once. Empty if it is damaged, which reading the study then says."""
+        if (run_id, name) not in self._files:
+            with suppress(StudyError):
+                self._files[run_id, name] = read_json(self.study / "runs" / run_id / f"{name}.json")
+        return self._files.get((run_id, name), {})
+
+    def at(self, study: Path) -> Self:
+        """The same runs, named as that study names them."""
+        earlier = format1.folder_names(study, {run.config.run_id for run in self.runs})
+        runs = [run._replace(run_id=earlier.get(run.config.run_id, run.config.run_id)) for run in self.runs]
+        return replace(self, runs=runs, study=study)
 
     @cached_property
     def unit(self) -> str:
@@ -47,10 +69,13 @@ def make_plan(sweep: Sweep) -> Plan:
     for values in sweep.settings():
         launch_values, run_values = _split(values)
         launch = _once(launches, parse_launch, launch_values)
-        config = parse_run(run_values)
         setting = repr({**run_values, "seed": None})
-        if setting not in firsts:
-            firsts[setting] = _checked(config, launch, code, checked)
+        try:
+            config = parse_run(run_values)
+            if setting not in firsts:
+                firsts[setting] = _checked(config, launch, code, checked)
+        except ConfigError as error:
+            raise type(error)(conceal(str(error), run_values.get("secrets", ()))) from None
         if config.data:
             config = config.model_copy(update={"data": firsts[setting].config.data})
         runs.setdefault(config.run_id, firsts[setting]._replace(config=config, launcher=launch.launcher))
@@ -60,7 +85,7 @@ def make_plan(sweep: Sweep) -> Plan:
         study = Path(launch.study).expanduser()
     else:
         study = DEFAULT_ROOT / _default_name(sweep, [run.config for run in firsts.values()], code)
-    return Plan(list(runs.values()), launch, code, study)
+    return Plan(list(runs.values()), launch, code, study).at(study)
 
 
 def check_writable(study: Path) -> None:
@@ -104,13 +129,24 @@ def _checked(config: RunConfig, launch: LaunchConfig, code: Code, cache: dict[st
     if config.data:  # An outside data set's size and digest are part of a run's identity.
         from harness.offline.checks import check_data
 
-        config = config.model_copy(update={"data": _once(cache, check_data, config.data, specs[0])})
-    if not config.algo.target.startswith("harness."):  # Ours would import torch, for nothing.
-        locate("algo.target", config.algo.target)
+        config = config.model_copy(update={"data": _once(cache, check_data, config.data, config.env)})
+    if not config.algo.built_in:  # Ours would import torch, for nothing.
+        _check_own_algorithm(config, specs[0], cache)
     if config.device != "cpu" and launch.launcher.name == "local" and not launch.dry_run:
         _check_gpu(config.device)
-    memory, versions = max(memory_bytes(config, spec) for spec in specs), code.versions(config.model_dump_json())
+    if config.secrets:  # Its workers must be able to find them again.
+        reveal(config.stored())
+    memory = max(memory_bytes(config, spec, is_isolated(env)) for env, spec in zip(envs, specs, strict=True))
+    versions = code.versions(config.model_dump_json())
     return PlannedRun(config, launch.launcher, memory, step_seconds(config, specs[0]), versions)
+
+
+def _check_own_algorithm(config: RunConfig, spec: Spec, cache: dict[str, Any]) -> None:
+    locate("algo.target", config.algo.target)
+    if isinstance(config.algo, NetworkConfig) and (key := repr((config.algo.shape, spec))) not in cache:
+        from harness.agents.agent import rehearse
+
+        cache[key] = rehearse(config.algo, spec, config.mode.num_envs)  # type: ignore[func-returns-value]
 
 
 def _check_gpu(device: str) -> None:
@@ -144,7 +180,7 @@ def _common(launches: list[LaunchConfig]) -> LaunchConfig:
 
 def _default_name(sweep: Sweep, configs: list[RunConfig], code: Code) -> str:
     """Readable, and the same for the same settings and code whatever the seeds."""
-    settings = sorted({json.dumps(c.model_dump(mode="json", exclude={"seed"}), sort_keys=True) for c in configs})
+    settings = sorted({config.identity(*RunConfig.model_fields.keys() - {"seed"}) for config in configs})
     digest = hashlib.sha256(json.dumps([settings, code.used], sort_keys=True).encode()).hexdigest()
     experiments = [axis.values[0] for arm in sweep.arms for axis in arm if axis.key == "experiment"]
     parts = [experiments] if any(experiments) else [[c.algo.name for c in configs], [c.env.title for c in configs]]

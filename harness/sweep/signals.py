@@ -1,5 +1,6 @@
 """The signals that ask for a checkpoint and a stop: Ctrl-C, a lost terminal, and SLURM's warning and TERM."""
 
+import os
 import signal
 import threading
 from collections.abc import Iterator
@@ -17,11 +18,16 @@ def noted() -> Iterator[list[signal.Signals]]:
     wanted = [s for s in STOPS if on_main_thread and (s, signal.getsignal(s)) != (signal.SIGHUP, signal.SIG_IGN)]
     earlier = {s: signal.signal(s, lambda number, _: received.append(signal.Signals(number))) for s in wanted}
     signal.pthread_sigmask(signal.SIG_UNBLOCK, STOPS)
+
+    def restore() -> None:
+        while earlier:
+            signal.signal(*earlier.popitem())
+
+    os.register_at_fork(after_in_child=restore)  # Or a process that the user's code forks could not be terminated.
     try:
         yield received
     finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)
+        restore()
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import wandb
 
 from harness.config.launch import TrackerConfig
 from harness.config.run import parse_run
+from harness.config.verbatim import decode
 from harness.store.files import read_json, write_json
 from harness.store.record import Record
 from harness.store.runs import RunFolder
@@ -17,7 +18,7 @@ from harness.tracking.session import NAME_LIMIT, open_run, study_name
 class LifetimeRun:
     def __init__(self, study: StudyFolder, folder: RunFolder, tracker: TrackerConfig, *, online: bool) -> None:
         self._folder, self._online = folder, online
-        self._config = config = parse_run(folder.read_plan()["config"])
+        self._config = config = parse_run(decode(folder.read_plan()["config"]))
         _receipt(folder, online).unlink(missing_ok=True)
         self._run = open_run(
             study,

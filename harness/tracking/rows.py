@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from harness.config.run import RunConfig
+from harness.config.verbatim import readable
 from harness.scores import Curve, score_run
 from harness.store.record import Ending, Record
 from harness.tracking import names
@@ -42,8 +43,7 @@ def history(config: RunConfig, record: Record) -> list[dict[str, float]]:
         names.UPDATES: record.bins["updates"],
         names.CPU_SECONDS: record.bins["cpu_seconds"],
     }
-    for name in sorted(record.bins.keys() - _LEDGER_COLUMNS):
-        columns[names.LEARNER_PREFIX + re.sub(r"\W", "_", name)] = record.bins[name]
+    columns |= _learner_names({name: column for name, column in record.bins.items() if name not in _LEDGER_COLUMNS})
     rows = zip(*(column[: len(end)].tolist() for column in columns.values()), strict=True)
     return [{name: value for name, value in zip(columns, row, strict=True) if math.isfinite(value)} for row in rows]
 
@@ -80,7 +80,18 @@ def trials(config: RunConfig, record: Record) -> list[list[Any]]:
 
 def settings(config: RunConfig) -> dict[str, Any]:
     titles = {names.AGENT: config.algo_title, names.ENVIRONMENT: config.env.title}
-    return _shallow(config.model_dump(mode="json"), _CONFIG_DEPTH) | titles
+    return _shallow(readable(config.stored()), _CONFIG_DEPTH) | titles
+
+
+def _learner_names(metrics: dict[str, Any]) -> dict[str, Any]:
+    """Under names that W&B can sort and filter by, and that stay apart."""
+    found: dict[str, Any] = {}
+    for name, value in metrics.items():
+        key = names.LEARNER_PREFIX + re.sub(r"\W", "_", name)
+        while key in found:
+            key += "_"
+        found[key] = value
+    return found
 
 
 def _known(values: dict[str, Any]) -> dict[str, Any]:
@@ -92,7 +103,7 @@ def _offline_history(record: Record) -> list[dict[str, float]]:
     trial = next((segment.trial for segment in record.segments if segment.won), record.segments[0].trial)
     curves = dict(next(log["curves"] for log in record.training if log["trial"] == trial))
     rows: dict[int, dict[str, Any]] = {
-        step: {names.LEARNER_PREFIX + re.sub(r"\W", "_", name): values[index] for name, values in curves.items()}
+        step: _learner_names({name: values[index] for name, values in curves.items()})
         for index, step in enumerate(curves.pop("updates"))
     }
     for each in record.evaluations:

@@ -24,7 +24,8 @@ class Batch(Protocol):
 
 
 def open_batch(simulators: list[Simulator], shape: tuple[int, int]) -> Batch:
-    return (ArrayBatch if isinstance(simulators[0], ArraySimulator) else LoopBatch)(simulators, shape)
+    kind: Any = ArrayBatch if isinstance(simulators[0], ArraySimulator) else getattr(simulators[0], "batch", LoopBatch)
+    return kind(simulators, shape)
 
 
 class ArrayBatch:
@@ -65,13 +66,7 @@ class LoopBatch:
             each: Any = actions.reshape(count).tolist()
         else:
             each = actions.astype(np.float32, copy=False).reshape(count, spec.action_size)
-        obs = np.zeros((count, *spec.obs_shape), spec.obs_dtype)
-        events = {}
-        raw.fill(0)
-        for index in self.active.nonzero()[0].tolist():
-            obs[index], raw[index], bits = self._steps[index](each[index])
-            if bits:
-                events[index] = bits
+        obs, events = self._step_each(each, raw)
         if spec.obs_dtype == "float32" and np.count_nonzero(finite := np.isfinite(obs)) < obs.size:
             events.update(dict.fromkeys(np.flatnonzero(~finite.all(axis=1)).tolist(), FAULT))
         terminated, ended = np.zeros(shape, bool), np.zeros(shape, bool)
@@ -79,3 +74,13 @@ class LoopBatch:
             terminated.flat[index], ended.flat[index] = bits & NO_VALUE, True
         step = Step(obs.reshape(shape + spec.obs_shape), raw.astype(np.float32).reshape(shape), terminated, ended)
         return step, list(events.items())
+
+    def _step_each(self, actions: Any, raw: Array) -> tuple[Array, dict[int, int]]:
+        """The observations [N, ...], and the bits of each simulator that reported any."""
+        obs, events = np.zeros((len(raw), *self._spec.obs_shape), self._spec.obs_dtype), {}
+        raw.fill(0)
+        for index in self.active.nonzero()[0].tolist():
+            obs[index], raw[index], bits = self._steps[index](actions[index])
+            if bits:
+                events[index] = bits
+        return obs, events

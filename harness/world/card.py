@@ -4,8 +4,6 @@ import copy
 from importlib.metadata import version
 from typing import Any
 
-import gymnasium
-
 from harness.config.env import EnvConfig
 from harness.world.checks import specimen
 from harness.world.simulator import Simulator
@@ -30,11 +28,10 @@ def remember(simulator: Simulator) -> None:
 
 def _card(simulator: Simulator) -> dict[str, Any]:
     config, limit, clip = simulator.config, simulator.limit, simulator.config.reward_clip
+    own = simulator.card()
     card: dict[str, Any] = {
         "id": config.id,
-        "layers": [f"{name} {version(name)}" for name in (*simulator.packages, "gymnasium")] + _wrappers(simulator.env),
-        "observation": simulator.observations.sentence,
-        "actions": simulator.actions.sentence,
+        "layers": [f"{name} {version(name)}" for name in (*simulator.packages, "gymnasium")] + own.pop("wrappers"),
         "termination": "Episodes end when the environment says so.",
         "stochasticity": "The environment's own, seeded once.",
         "reward": f"The agent sees it clipped to ±{clip:g}; scores are raw." if clip else "Raw, for agent and scores.",
@@ -42,7 +39,7 @@ def _card(simulator: Simulator) -> dict[str, Any]:
         "optimal_return": None,
         "references": {},
         "reward_bound": None,
-        **simulator.facts(),
+        **own,
     }
     card["termination"] += (
         f" They are truncated at {limit:,} steps, and values are bootstrapped there." if limit else " No time limit."
@@ -50,7 +47,3 @@ def _card(simulator: Simulator) -> dict[str, Any]:
     if clip:
         card["reward_bound"] = min(card["reward_bound"] or clip, clip)
     return card
-
-
-def _wrappers(env: gymnasium.Env) -> list[str]:
-    return [*_wrappers(env.env), type(env).__name__] if isinstance(env, gymnasium.Wrapper) else []

@@ -2,10 +2,9 @@
 
 from harness.config.env import EnvConfig
 from harness.config.mode import ModeConfig, Resets
-from harness.errors import ConfigError, ModeError
+from harness.errors import ConfigError, EnvError, ModeError
 from harness.spec import Spec
 from harness.world.catalog import build
-from harness.world.generic import PickledSimulator
 from harness.world.simulator import Simulator
 
 _specimens: dict[str, Simulator] = {}
@@ -48,20 +47,24 @@ def _try_to_build(env: EnvConfig) -> Simulator:
         simulator = build(env)
     except ConfigError as error:
         raise ConfigError(f"{what} cannot be used: {error}") from None
-    except Exception as error:  # The constructor is the user's code, and may raise anything.
-        cause = error.__cause__ if isinstance(error.__cause__, TypeError) else error
-        raise ConfigError(
-            f"{what} cannot be made with env.kwargs={env.kwargs} ({type(cause).__name__}: {cause}). "
-            "Check env.kwargs against the environment's constructor."
-        ) from error
+    except EnvError as error:
+        raise ConfigError(f"{what} cannot be made: {error}") from None
+    except Exception as error:  # Its module is the user's code, and may raise anything.
+        raise ConfigError(f"{what} cannot be made: {type(error).__name__}: {error}") from error
     try:
-        if isinstance(simulator, PickledSimulator):
-            simulator.save()
-    except Exception as error:
-        raise ConfigError(f"env.picklable=true does not hold for {env.id} ({error}). Set it to false.") from error
+        if env.picklable:
+            _require_picklable(simulator)
     finally:
-        simulator.env.close()
+        simulator.close()
     return simulator
+
+
+def _require_picklable(simulator: Simulator) -> None:
+    try:
+        simulator.save()
+    except Exception as error:
+        name = simulator.config.id
+        raise ConfigError(f"env.picklable=true does not hold for {name} ({error}). Set it to false.") from error
 
 
 def _check_resets(resets: Resets, simulator: Simulator) -> None:
@@ -83,7 +86,8 @@ def _check_eval_kwargs(mode: ModeConfig, simulator: Simulator) -> None:
         other = specimen(simulator.config.with_kwargs(mode.eval_kwargs)).spec
     except ConfigError as error:
         raise ConfigError(f"With mode.eval_kwargs={mode.eval_kwargs}, {error}") from None
-    if any(getattr(other, key) != getattr(simulator.spec, key) for key in ("obs_shape", "num_actions", "action_size")):
+    keys = ("obs_shape", "images", "num_actions", "action_size")
+    if any(getattr(other, key) != getattr(simulator.spec, key) for key in keys):
         raise ConfigError(
             f"mode.eval_kwargs={mode.eval_kwargs} changes the shape of the observations or actions, so the trained "
             "policy could not act. Remove those settings."

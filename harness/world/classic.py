@@ -116,7 +116,7 @@ class ArraySimulator(Simulator):
     def load(self, state: Any) -> None:
         self.row[STATE:], self.env.np_random.bit_generator.state = state
 
-    def twin(self) -> Simulator:
+    def twin(self, seed: int) -> Simulator:
         """Shares Gymnasium's object, which matters only from a seed to the end of that reset."""
         twin = object.__new__(type(self))
         vars(twin).update(vars(self), row=self.row.copy())

@@ -1,9 +1,9 @@
 """Whole episodes of a frozen policy on separate copies, which no ledger and no training stream ever sees."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
@@ -11,13 +11,14 @@ from gymnasium.error import DependencyNotInstalled
 
 from harness.config.env import EnvConfig
 from harness.errors import ConfigError
-from harness.simulation import TurnTaker
+from harness.simulation import Stateful, TurnTaker
 from harness.spec import Array
 from harness.world.batch import open_batch
 from harness.world.card import describe
 from harness.world.catalog import build
 from harness.world.lookahead import Lookahead
-from harness.world.simulator import FAULT, LIFE_LOST, Simulator
+from harness.world.simulator import FAULT, LIFE_LOST, Simulator, close
+from harness.world.sources import Sources
 
 Policy = Callable[[Array], Array]
 
@@ -30,33 +31,43 @@ class Rollouts:
     lengths: Array
     rewards: Array  # float32, one episode after another.
     planning_steps: int = 0  # Those that the policy imagined.
+    sources: Sources = field(default_factory=Sources)
 
 
-def evaluate(env: EnvConfig, kwargs: dict[str, Any] | None, seeds: list[list[int]], act: Policy) -> list[Rollouts]:
+def evaluate(
+    env: EnvConfig, kwargs: dict[str, Any] | None, seeds: list[list[int]], act: Policy, run_seeds: Sequence[int] = ()
+) -> list[Rollouts]:
     """Play one episode from each of [R][N] `seeds` to its end, or to `env.eval_horizon` if there is no time limit.
 
     `act` maps observations [R, n, ...] to actions [R, n, ...]. Column j plays episodes j, j + n, ... back to back and
-    then holds zeros, so what a run is shown at each call depends on that run alone.
+    then holds zeros, so what a run is shown at each call depends on that run alone. A `Stateful` policy has one column.
     """
-    with _copies(env.with_kwargs(kwargs), len(seeds), len(seeds[0])) as simulators:
+    episodes = 1 if isinstance(act, Stateful) else len(seeds[0])
+    with _copies(env.with_kwargs(kwargs), run_seeds or [0] * len(seeds), episodes) as simulators:
         table = _Table(simulators, seeds)
         for _ in table.play(act):
             pass
-        return table.rollouts()
+    width = len(simulators) // len(seeds)
+    return [
+        replace(each, sources=reduce(Sources.__or__, {s.sources() for s in simulators[run * width :][:width]}))
+        for run, each in enumerate(table.rollouts())
+    ]
 
 
 def reference_returns(env: EnvConfig, seeds: list[int]) -> dict[str, float]:
     """What the environment's known policies earn on these episodes, which may be far from what they expect."""
     if not describe(env)["references"]:
         return {}
-    with _copies(env, 1, 1) as (simulator,):
+    with _copies(env, [0], 1) as (simulator,):
         policies = simulator.known_policies
     return {name: float(evaluate(env, None, [seeds], act)[0].returns.mean()) for name, act in policies.items()}
 
 
-def render_episode(env: EnvConfig, act: Policy, seed: int, actions: list[Array] | None = None) -> list[Array]:
+def render_episode(
+    env: EnvConfig, act: Policy, seed: int, actions: list[Array] | None = None, run_seed: int = 0
+) -> list[Array]:
     """The RGB frames of one episode, played by `act`, which maps [1, 1, ...] to [1, 1, ...]. It fills `actions`."""
-    simulator = _with_horizon(build(env, render=True))
+    simulator = _with_horizon(build(env, run_seed, render=True))
     try:
         table = _Table([simulator], [[seed]])
         frames = [simulator.render()]
@@ -70,11 +81,11 @@ def render_episode(env: EnvConfig, act: Policy, seed: int, actions: list[Array] 
     except DependencyNotInstalled as error:
         raise ConfigError(f"{env.title} cannot be drawn ({error}). Run: pip install 'rl-harness[render]'") from error
     finally:
-        simulator.env.close()
+        close(simulator)
 
 
 def _with_horizon(simulator: Simulator) -> Simulator:
-    simulator.limit = simulator.spec.time_limit or simulator.config.eval_horizon
+    simulator.limit_episodes(simulator.spec.time_limit or simulator.config.eval_horizon)
     return simulator
 
 
@@ -85,16 +96,16 @@ def _idle(settings: str) -> list[Simulator]:
 
 
 @contextmanager
-def _copies(env: EnvConfig, runs: int, episodes: int) -> Iterator[list[Simulator]]:
+def _copies(env: EnvConfig, run_seeds: Sequence[int], episodes: int) -> Iterator[list[Simulator]]:
     pool = _idle(repr(env))
-    pool[:] = pool or [_with_horizon(build(env))]
-    count = runs * min(episodes, pool[0].eval_width)
-    pool.extend(_with_horizon(pool[0].twin()) for _ in range(count - len(pool)))
     try:
-        yield pool[:count]
+        pool[:] = pool or [_with_horizon(build(env, run_seeds[0]))]
+        seeds = [seed for seed in run_seeds for _ in range(min(episodes, pool[0].eval_width))]
+        pool.extend(_with_horizon(pool[0].twin(seed)) for seed in seeds[len(pool) :])
+        yield pool[: len(seeds)]
     finally:
         while pool and not pool[0].reusable:
-            pool.pop().env.close()
+            close(pool.pop())
 
 
 class _Table:
@@ -107,6 +118,7 @@ class _Table:
         self._playing = (np.arange(runs)[:, None] * self._episodes + np.arange(self._width)).ravel()
         self._returns, self._failed = np.zeros(len(self._seeds)), np.zeros(runs, bool)
         self._log: list[tuple[Array, Array]] = []  # For each step, the episodes under way and their rewards.
+        self._starting = np.zeros(len(simulators), bool)
         self.batch = open_batch(simulators, (runs, self._width))
         self.obs = np.array([self._begin(slot) for slot in range(len(simulators))])
         self.obs = self.obs.reshape(runs, self._width, *self.obs.shape[1:])
@@ -115,8 +127,12 @@ class _Table:
     def play(self, act: Policy) -> Iterator[Array]:
         """Yields each step's actions once they are taken. A planner may look ahead, but cannot move the episodes."""
         lookahead = Lookahead(self._simulators, self.batch.active.reshape(-1, self._width), lambda: self.obs)
+        stateful = isinstance(act, Stateful)
         with act.turn(lookahead) if isinstance(act, TurnTaker) else nullcontext():
             while self.batch.active.any():
+                if stateful and self._starting.any():
+                    act.reset(self._starting.reshape(-1, self._width).copy())  # type: ignore[attr-defined]
+                    self._starting[:] = False
                 self._step(actions := np.asarray(act(self.obs)))
                 yield actions
         self._planning_steps = lookahead.steps
@@ -144,6 +160,7 @@ class _Table:
         return [Rollouts(*columns) for columns in zip(returns, lengths, by_run, self._planning_steps, strict=True)]
 
     def _begin(self, slot: int) -> Array:
+        self._starting[slot] = True
         return self._simulators[slot].reset(self._seeds[self._playing[slot]])
 
     def _finish(self, slot: int) -> Array | int:

@@ -3,6 +3,7 @@
 import io
 import pickle
 from array import array
+from contextlib import nullcontext
 from typing import Any
 
 import cloudpickle
@@ -12,6 +13,7 @@ from gymnasium.utils import EzPickle
 
 from harness.config.env import EnvConfig
 from harness.spec import Array
+from harness.world import generators
 from harness.world.simulator import OVER, Simulator
 
 
@@ -24,7 +26,21 @@ class _Unknown(Simulator):
             self.state_size = env.get_wrapper_attr("state_size")
 
     def reset(self, seed: int | None = None) -> Array:
-        return super().reset(None if seed is None else seed % 2**32)  # NumPy's older generators take no more.
+        if seed is not None:
+            seed %= 2**32  # NumPy's older generators take no more.
+            generators.seed(seed, "reset")
+        with self.footprint or nullcontext():
+            return super().reset(seed)
+
+    def step(self, action: Any) -> tuple[Array, float, int]:
+        if generators.private or not self.footprint:  # A process of its own is watched throughout.
+            return super().step(action)
+        with self.footprint:
+            return super().step(action)
+
+    def reseed(self, seed: int) -> None:
+        super().reseed(seed)
+        generators.seed(seed, "reset")
 
 
 class _StrictPickler(cloudpickle.Pickler):
@@ -38,11 +54,12 @@ class PickledSimulator(_Unknown):
     """For environments written in plain Python."""
 
     def save(self) -> bytes:
-        _StrictPickler(buffer := io.BytesIO()).dump(self.env)
+        _StrictPickler(buffer := io.BytesIO()).dump((self.env, generators.save()))
         return buffer.getvalue()
 
     def load(self, state: bytes) -> None:
-        self.env = pickle.loads(state)
+        self.env, states = pickle.loads(state)
+        generators.load(states)
 
 
 class ReplayedSimulator(_Unknown):

@@ -1,5 +1,6 @@
 """The handle that planners are lent. `harness.simulation` says what its methods do."""
 
+import atexit
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
@@ -39,6 +40,7 @@ class Lookahead:
         env = self._simulators[0].config
         if (key := repr(env)) not in _sandboxes:
             _sandboxes[key] = Sandbox(env, 0)
+            atexit.register(_sandboxes[key].close)
         return _sandboxes[key]
 
     def _simulator(self, run: int, copy: int) -> Simulator:

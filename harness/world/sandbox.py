@@ -22,7 +22,7 @@ class Sandbox:
     """
 
     def __init__(self, env: EnvConfig, seed: int) -> None:
-        self._simulator = require_snapshots(build(env))
+        self._simulator = require_snapshots(build(env, seed))
         self._seeds = random.Random(sequence(seed, "sandbox").generate_state(4).tobytes())
         self._clip = env.reward_clip or np.inf
         self.spec = self._simulator.spec
@@ -70,4 +70,4 @@ class Sandbox:
         self._simulator.reseed(self._seeds.getrandbits(64))
 
     def close(self) -> None:
-        self._simulator.env.close()
+        self._simulator.close()

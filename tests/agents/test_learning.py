@@ -5,6 +5,7 @@ import pytest
 import torch
 from running import configs, records, scores
 
+from harness.agents.critics import Critics
 from harness.agents.losses import select
 from harness.lifetime import start_pack
 
@@ -37,7 +38,7 @@ def greedy_value(learner):
     action = learner.greedy(OBS)
     if hasattr(learner, "critic"):
         return learner.critic(OBS)
-    if hasattr(learner, "range"):
+    if isinstance(getattr(learner, "critics", None), Critics):
         return learner.critics.frozen(OBS, action)
     q = learner.critics[0] if hasattr(learner, "critics") else learner.q
     values = getattr(q, "noiseless", q)(OBS)

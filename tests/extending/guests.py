@@ -184,7 +184,7 @@ class Unseeded(gymnasium.Env):
         return np.zeros(1, np.float32), {}
 
     def step(self, action):
-        return np.zeros(1, np.float32), random.random(), False, False, {}
+        return np.zeros(1, np.float32), np.random.default_rng().random(), False, False, {}
 
 
 gymnasium.register("Unseeded-v0", Unseeded)

@@ -37,7 +37,8 @@ def test_it_names_an_agents_fault_and_the_likely_cause(one_process, capsys, kind
 def test_it_blames_the_environment_for_the_environments_fault(capsys):
     assert cli.main(["check", "env=gym", "env.id=extending.guests:Unseeded-v0", "budget.steps=20"]) == 1
     output = capsys.readouterr().out
-    assert "global generator of Python. Draw from self.np_random" in output
+    assert "FAILED   seeding" in output
+    assert "draw from self.np_random" in output
     assert "The agent" not in output
 
 

@@ -12,7 +12,7 @@ from harness.lifetime.life import Life, metered
 from harness.store.runs import RunFolder
 from harness.world import evaluate, ou
 
-DIAL = toy("Dial") + " algo.dial=0.0 env=gym env.id=toys:Hill-v0 mode=solve"
+DIAL = toy("Dial") + " algo.dial=0.0 env=gym env.id=toys:Hill-v0 env.isolate=false mode=solve"
 SPACE = "search.space={dial:{linear:[-1,1]}}"
 FEW = "mode=solve mode.eval_episodes=2 mode.test_episodes=2"
 DQN = f"{FEW} algo.warmup_steps=10 algo.hidden_sizes=[8] algo.batch_size=4 budget.steps=160"
@@ -72,7 +72,7 @@ def test_the_saved_policy_is_the_kept_checkpoint_with_its_own_normaliser(keep, t
         kept = max(validations, key=lambda each: np.mean(each.returns)) if keep == "best" else validations[-1]
         assert test.step == kept.step
         RunFolder(tmp_path / str(run)).write(record, pack.attachments(run))
-        (replayed,) = evaluate(config.env, None, [[1, 2, 3]], harness.load_policy(tmp_path / str(run)))
+        (replayed,) = evaluate(config.env, None, [[1, 2, 3]], harness.load_policy(tmp_path / str(run)).packed)
         assert replayed.returns.tolist() == kept.returns
 
 

@@ -120,8 +120,9 @@ def test_a_data_set_from_minaris_collector_trains(tmp_path, monkeypatch, data_fo
 def test_structured_spaces_are_translated_as_the_environment_is(tmp_path):
     observations = {"a": np.array([2, 0]), "b": (column(0.5, 0.25),)}
     space = spaces.Dict(a=spaces.Discrete(3), b=spaces.Tuple([spaces.Box(0, 1, (1,))]))
-    store(tmp_path / "d", [episode(observations, [[1, 2]], [0])], space, spaces.MultiDiscrete([2, 3]))
-    (read,) = Reader(str(tmp_path / "d"), Spec((4,), num_actions=6)).episodes()
+    own = space, spaces.MultiDiscrete([2, 3])
+    store(tmp_path / "d", [episode(observations, [[1, 2]], [0])], *own)
+    (read,) = Reader(str(tmp_path / "d"), Spec((4,), num_actions=6), own).episodes()
     assert read.frames.tolist() == [[0, 0, 1, 0.5], [1, 0, 0, 0.25]]
     assert read.actions.tolist() == [5]
 

@@ -25,6 +25,7 @@ SWEEP = [
 def enter(folder, monkeypatch):
     shutil.copy(Path(__file__).with_name("paced.py"), folder)
     monkeypatch.chdir(folder)
+    monkeypatch.setenv("PACED_FLAGS", str(folder))
     monkeypatch.syspath_prepend(folder)
 
 

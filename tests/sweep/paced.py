@@ -8,6 +8,11 @@ import gymnasium
 from gymnasium.envs.classic_control import CartPoleEnv
 
 
+def flag(name):
+    """A file in the test's folder, which is not the instance's own."""
+    return Path(os.environ["PACED_FLAGS"], name)
+
+
 class Paced(CartPoleEnv):
     """From step 700 of its life it crawls for as long as the file `hold` exists, and says so with the file `held`."""
 
@@ -18,10 +23,10 @@ class Paced(CartPoleEnv):
     def step(self, action):
         self.steps += 1
         obs, reward, *rest = super().step(action)
-        if self.steps >= 700 and Path("hold").exists():
-            Path("held").touch()
+        if self.steps >= 700 and flag("hold").exists():
+            flag("held").touch()
             time.sleep(0.02)
-        if self.steps == 100 and self.fault and not Path("mended").exists():
+        if self.steps == 100 and self.fault and not flag("mended").exists():
             if self.fault == "raise":
                 raise RuntimeError("the pole snapped")
             if self.fault == "kill":

@@ -66,6 +66,11 @@ def test_two_launches_at_once_run_each_run_once_and_cancel_stops_them(project):
         launch.stdout.close()
 
 
+def test_a_killed_worker_is_named(project):
+    status, printed = command("run", *PACED, "study=s", "env.kwargs.fault=kill", "env.isolate=false")
+    assert (status, statuses("s"), "its worker was killed" in printed) == (1, ["failed"], True)
+
+
 def test_a_failure_ends_only_its_own_pack_and_is_named(project):
     sweep = ["run", *PACED, "study=s", "env.kwargs.fault=kill,raise,null,'nan'"]
     status, printed = command(*sweep)
@@ -75,7 +80,7 @@ def test_a_failure_ends_only_its_own_pack_and_is_named(project):
     assert all(run["cause"] in printed for run in failed)
     [raised] = [run for run in failed if run["cause"] == "RuntimeError: the pole snapped"]
     assert "Traceback" in Path(raised["log"]).read_text()
-    assert "its worker was killed" in printed
+    assert "The process of Paced-v0 died of SIGKILL, for seed 0." in printed
 
     Path("mended").touch()
     assert "2 finished already, 2 to do" in command(*sweep)[1]

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_equal
 
-from harness.errors import ConfigError
+from harness.errors import EnvError
 from harness.store.record import Ending
 from harness.world import World, describe, open_stream
 
@@ -182,11 +182,12 @@ def test_observations_become_vectors_or_images(kit, observations, obs, seen):
 )
 def test_actions_reach_the_environment_in_its_own_space(kit, actions, given, heard):
     kwargs = {"obs": 0, "observations": PAIR[0], "actions": actions, "heard": []}
-    kit.play([kit.world("Echo-v0", kwargs=kwargs)], np.array([[[given]]]))
-    assert kwargs["heard"] == [heard]
+    world = kit.world("Echo-v0", kwargs=kwargs, isolate=False)
+    kit.play([world], np.array([[[given]]]))
+    assert world.simulators[0].env.heard == [heard]
 
 
 def test_an_observation_that_does_not_fit_its_space_is_refused_before_any_step(kit):
     kwargs = {"obs": [1.0], "observations": spaces.Box(0, 9, (3,)), "actions": PAIR[0], "heard": []}
-    with pytest.raises(ConfigError, match=r"shape \(1,\) where its observation_space implies \(3,\)"):
-        kit.world("Echo-v0", kwargs=kwargs)
+    with pytest.raises(EnvError, match=r"gave obs as \[1.0\], where its observation_space declares Box.*\(3,\)"):
+        kit.play([kit.world("Echo-v0", kwargs=kwargs)], [])

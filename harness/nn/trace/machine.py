@@ -1,7 +1,8 @@
 """The kernel that follows a program.
 
 An instruction is a row of integers: its code, OPERANDS pairs of a buffer and an offset in it, then its sizes.
-The result is the first operand. Every value is a float32, flags and indices included, and only COPY takes strides.
+The result is the first operand, and only COPY takes strides. Values are float32, flags and bytes included. Under a code
+with the INTEGER bit they are int64, as every index is. Offsets always count floats.
 """
 
 import numpy as np
@@ -9,20 +10,25 @@ import numpy as np
 from harness.jit import inner, kernel
 from harness.nn import descent
 from harness.nn.kernels import backward_one, blend_one, forward_one
-from harness.nn.pointwise import NO, column_sums, exp, tanh
+from harness.nn.pointwise import NO, column_sums, exp, precise_tanh
 from harness.nn.simd import LANES, Pointer, address, at, largest, load, pointer, store, total, zeros
 from harness.spec import Array
 
 f32 = np.float32
 OPERANDS, SIZES = 8, 12
-ADD, SUB, MUL, DIV, MAXIMUM, MINIMUM, LT, LE, EQ, WHERE, EXP, LOG, SQRT, TANH, ABS, FLOOR = range(16)
-COPY, FROM_INT64, FROM_BYTE, SUM, AMAX, ARGMAX, GATHER, SCATTER_ADD = range(16, 24)
-FORWARD, BACKWARD, FOLLOW, SQUARES, RULE, STEP = range(24, 30)
+ADD, SUB, MUL, DIV, MAXIMUM, MINIMUM, LT, LE, EQ, WHERE, EXP, LOG, LOG1P, SQRT, TANH, ABS, FLOOR = range(17)
+COPY, TO_INT64, FROM_INT64, FROM_BYTE, SUM, AMAX, ARGMAX, TALLY, GATHER, SCATTER_ADD = range(17, 27)
+FORWARD, BACKWARD, FOLLOW, SQUARES, RULE, STEP = range(27, 33)
+INTEGER = 64
+_FROM_NAN = 2**62  # No index is so large, unless it was made from a value that is not finite.
 
 
 @kernel
-def follow(code: Array, bases: Array, strides: Array, panel: int, progress: float, diverged: Array) -> None:
-    """Run r finds buffer b at the address `bases[b] + r * strides[b]`."""
+def follow(code: Array, bases: Array, strides: Array, panel: int, progress: float, diverged: Array) -> tuple[int, int]:
+    """Run r finds buffer b at the address `bases[b] + r * strides[b]`.
+
+    It stops at an index that is out of range, and gives that and the length of its axis. Otherwise it gives (0, 0).
+    """
     starts = np.empty_like(bases)
     for run in range(len(diverged)):
         for buffer in range(len(bases)):
@@ -33,10 +39,22 @@ def follow(code: Array, bases: Array, strides: Array, panel: int, progress: floa
             out, a, b, c = _floats(places, 0), _floats(places, 1), _floats(places, 2), _floats(places, 3)
             if operation < COPY:
                 _elementwise(operation, out, a, b, c, sizes[0])
-            elif operation < FORWARD:
-                _move(operation, out, a, b, sizes)
+            elif operation < GATHER:
+                _move(operation, out, a, sizes)
+            elif operation & ~INTEGER in (GATHER, SCATTER_ADD):
+                stray = _stray(pointer(b, np.int64), sizes)
+                if not stray:
+                    _index(operation, out, a, pointer(b, np.int64), sizes)
+                elif diverged[run] or not -_FROM_NAN < stray < _FROM_NAN:
+                    diverged[run] = True
+                    break
+                else:
+                    return stray, sizes[1]
+            elif operation >= INTEGER:
+                _integers(operation - INTEGER, out, a, b, c, sizes)
             elif not _learn(operation, places, sizes, pointer(panel, f32), progress):
                 diverged[run] = True
+    return 0, 0
 
 
 @inner
@@ -91,12 +109,15 @@ def _unary(operation: int, out: Pointer, a: Pointer, size: int) -> None:
     elif operation == LOG:
         for i in range(size):
             out[i] = np.log(a[i])
+    elif operation == LOG1P:
+        for i in range(size):
+            out[i] = np.log1p(a[i])
     elif operation == SQRT:
         for i in range(size):
             out[i] = np.sqrt(a[i])
     elif operation == TANH:
         for i in range(size):
-            out[i] = tanh(a[i])
+            out[i] = precise_tanh(a[i])
     elif operation == ABS:
         for i in range(size):
             out[i] = abs(a[i])
@@ -111,12 +132,16 @@ def _larger(a: float, b: float) -> float:
 
 
 @inner
-def _move(operation: int, out: Pointer, a: Pointer, b: Pointer, sizes: Pointer) -> None:
+def _move(operation: int, out: Pointer, a: Pointer, sizes: Pointer) -> None:
     if operation == COPY:  # Four lengths, then the strides of `out`, then those of `a`.
         for i in range(sizes[0]):
             for j in range(sizes[1]):
                 target, source = at(out, i * sizes[4] + j * sizes[5]), at(a, i * sizes[8] + j * sizes[9])
                 _copy(target, source, (sizes[2], sizes[3]), (sizes[6], sizes[7]), (sizes[10], sizes[11]))
+    elif operation == TO_INT64:
+        results = pointer(out, np.int64)
+        for i in range(sizes[0]):
+            results[i] = np.int64(a[i]) if abs(a[i]) < f32(2**63) else -(2**63)
     elif operation == FROM_INT64:
         integers = pointer(a, np.int64)
         for i in range(sizes[0]):
@@ -127,23 +152,69 @@ def _move(operation: int, out: Pointer, a: Pointer, b: Pointer, sizes: Pointer) 
             out[i] = octets[i]
     elif operation == SUM:
         _sum(out, a, sizes[0], sizes[1], sizes[2])
-    elif operation in (AMAX, ARGMAX):
-        _largest(operation == ARGMAX, out, a, sizes[0], sizes[1], sizes[2])
+    elif operation == TALLY:
+        _tally(out, a, sizes[0])
+    elif operation == AMAX and sizes[2] == 1 and sizes[1] >= LANES:
+        for row in range(sizes[0]):
+            out[row] = largest(at(a, row * sizes[1]), sizes[1])
     else:
-        _index(operation == SCATTER_ADD, out, a, b, sizes)
+        _largest(operation == ARGMAX, out, a, sizes[0], sizes[1], sizes[2])
+
+
+@inner
+def _integers(operation: int, out: Pointer, a: Pointer, b: Pointer, c: Pointer, sizes: Pointer) -> None:
+    result, x, y, z = pointer(out, np.int64), pointer(a, np.int64), pointer(b, np.int64), pointer(c, np.int64)
+    if operation == ADD:
+        for i in range(sizes[0]):
+            result[i] = x[i] + y[i]
+    elif operation == WHERE:
+        for i in range(sizes[0]):
+            result[i] = y[i] if a[i] else z[i]
+    elif operation in (LT, LE, EQ):
+        for i in range(sizes[0]):
+            out[i] = x[i] < y[i] if operation == LT else x[i] <= y[i] if operation == LE else x[i] == y[i]
+    elif operation < COPY:
+        for i in range(sizes[0]):
+            extreme = max(x[i], y[i]) if operation == MAXIMUM else min(x[i], y[i])
+            result[i] = x[i] - y[i] if operation == SUB else x[i] * y[i] if operation == MUL else extreme
+    elif operation == COPY:
+        for i, j, k in np.ndindex(sizes[0], sizes[1], sizes[2]):
+            target = at(result, i * sizes[4] + j * sizes[5] + k * sizes[6])
+            source = at(x, i * sizes[8] + j * sizes[9] + k * sizes[10])
+            for m in range(sizes[3]):
+                target[m * sizes[7]] = source[m * sizes[11]]
+    elif operation == SUM:
+        for row, column in np.ndindex(sizes[0], sizes[2]):
+            running = 0
+            for i in range(sizes[1]):
+                running += x[(row * sizes[1] + i) * sizes[2] + column]
+            result[row * sizes[2] + column] = running
+    elif operation == TALLY:
+        _tally(out, x, sizes[0])
+    else:
+        _largest(operation == ARGMAX, result, x, sizes[0], sizes[1], sizes[2])
+
+
+@inner
+def _tally(out: Pointer, a: Pointer, size: int) -> None:
+    """Add the mean of `a` to one float64."""
+    running = 0.0
+    for i in range(size):
+        running += np.float64(a[i])
+    pointer(out, np.float64)[0] += running / size
 
 
 @inner
 def _copy(out: Pointer, a: Pointer, shape: tuple, out_strides: tuple, strides: tuple) -> None:
     rows, width = shape
     zero = zeros(LANES)
+    ones = zero + f32(1)  # Adding to zero would lose the sign of -0.
     if out_strides[1] == 1 and strides[1] <= 1:
         for row in range(rows):
             target, source = at(out, row * out_strides[0]), at(a, row * strides[0])
             for i in range(0, width, LANES):
-                store(
-                    at(target, i), width - i, load(at(source, i), width - i, zero) if strides[1] else zero + source[0]
-                )
+                values = load(at(source, i), width - i, zero) if strides[1] else ones * source[0]
+                store(at(target, i), width - i, values)
     else:
         for row in range(rows):
             for i in range(width):
@@ -165,46 +236,60 @@ def _sum(out: Pointer, a: Pointer, before: int, length: int, after: int) -> None
 
 @inner
 def _largest(wants_index: bool, out: Pointer, a: Pointer, before: int, length: int, after: int) -> None:
+    places = pointer(out, np.int64)
     for row in range(before):
         line = at(a, row * length * after)
-        if after == 1 and length >= LANES and not wants_index:
-            out[row] = largest(line, length)
-            continue
         for column in range(after):
             best, place = line[column], 0
             for i in range(1, length):
                 value = line[i * after + column]
-                place = i if value > best else place
-                best = _larger(value, best)
-            out[row * after + column] = place if wants_index else best
+                wins = (value > best) | ((value != value) & (best == best))  # The first NaN wins, as in torch.
+                best, place = value if wins else best, i if wins else place
+            if wants_index:
+                places[row * after + column] = place
+            else:
+                out[row * after + column] = best
 
 
 @inner
-def _index(scatter: bool, out: Pointer, a: Pointer, index: Pointer, sizes: Pointer) -> None:
-    """`index` is [before, count, after], or if `whole_rows` [count]. It is clamped, as a diverged run's may be NaN."""
+def _stray(index: Pointer, sizes: Pointer) -> int:
+    """An index that is out of range, or else 0."""
+    lowest = highest = 0
+    for i in range(sizes[3] if sizes[4] else sizes[0] * sizes[3] * sizes[2]):
+        lowest, highest = min(lowest, index[i]), max(highest, index[i])
+    return lowest if highest < sizes[1] else highest
+
+
+@inner
+def _index(operation: int, out: Pointer, a: Pointer, index: Pointer, sizes: Pointer) -> None:
+    """`index` is [before, count, after], or if `whole_rows` [count]."""
     before, length, after, count, whole_rows = sizes[0], sizes[1], sizes[2], sizes[3], sizes[4]
-    zero = zeros(LANES)
+    scatter, zero = operation & ~INTEGER == SCATTER_ADD, zeros(LANES)
+    if operation >= INTEGER:
+        _index_each(scatter, pointer(out, np.int64), pointer(a, np.int64), index, sizes)
+    elif not whole_rows:
+        _index_each(scatter, out, a, index, sizes)
+    else:
+        for row, i in np.ndindex(before, count):
+            listed, found = (row * count + i) * after, (row * length + index[i]) * after
+            target, source = (at(out, found), at(a, listed)) if scatter else (at(out, listed), at(a, found))
+            for j in range(0, after, LANES):
+                values = load(at(source, j), after - j, zero)
+                store(at(target, j), after - j, values + load(at(target, j), after - j, zero) if scatter else values)
+
+
+@inner
+def _index_each(scatter: bool, out: Pointer, a: Pointer, index: Pointer, sizes: Pointer) -> None:
+    before, length, after, count, whole_rows = sizes[0], sizes[1], sizes[2], sizes[3], sizes[4]
     for row in range(before):
         for i in range(count):
             listed = (row * count + i) * after
-            if whole_rows:
-                found = (row * length + _clamped(index[i], length)) * after
-                target, source = (at(out, found), at(a, listed)) if scatter else (at(out, listed), at(a, found))
-                for j in range(0, after, LANES):
-                    earlier = load(at(target, j), (after - j) * scatter, zero)
-                    store(at(target, j), after - j, earlier + load(at(source, j), after - j, zero))
-                continue
             for j in range(after):
-                found = (row * length + _clamped(index[listed + j], length)) * after + j
+                found = (row * length + index[i if whole_rows else listed + j]) * after + j
                 if scatter:
                     out[found] += a[listed + j]
                 else:
                     out[listed + j] = a[found]
-
-
-@inner
-def _clamped(index: float, length: int) -> int:
-    return int(index) if 0 <= index < f32(length) else 0
 
 
 @inner

@@ -24,7 +24,7 @@ class Buffer:
 
     size: int
     outside: int | None = None  # Its place among the tensors that `Program.bind` is given.
-    constant: Tensor | None = None
+    constant: Tensor | None = None  # As floats, which for integers are only their bits.
     repeats: bool = False  # A constant that stands for any number of copies of one value.
 
 
@@ -55,7 +55,9 @@ class Program:
         self._bound: list[Any] = [None] * outside
 
     def same_as(self, other: "Program") -> bool:
-        return np.array_equal(self._code, other._code) and np.array_equal(self._arena, other._arena, equal_nan=True)
+        return np.array_equal(self._code, other._code) and self._arena.view(torch.int32).equal(
+            other._arena.view(torch.int32)
+        )
 
     def bind(self, place: int, tensor: Tensor) -> None:
         """Have the outside buffer at `place` be `tensor` [R, ...], which must be contiguous."""
@@ -68,7 +70,12 @@ class Program:
         self._bases[1 : 1 + len(tensors)] = [tensor.data_ptr() for tensor in tensors]
 
     def run(self, progress: float, diverged: Array) -> None:
-        follow(self._code, self._bases, self._strides, self._panel, progress, diverged)
+        index, length = follow(self._code, self._bases, self._strides, self._panel, progress, diverged)
+        if index:
+            raise IndexError(
+                f"index {index} is out of bounds for a dimension with size {length}, in a gather, a scatter or an "
+                "index_select of the learner's update. `harness check` shows the line."
+            )
 
 
 def _in_strips(instructions: Sequence[Instruction]) -> Iterator[Instruction]:

@@ -14,7 +14,7 @@ from harness.nn.trace.rules import BOOLEAN_RULES, RULES
 
 _ELEMENTWISE = {
     name: getattr(machine, name.upper())
-    for name in "add sub mul div maximum minimum lt le eq where exp log sqrt tanh abs floor".split()  # noqa: SIM905
+    for name in "add sub mul div maximum minimum lt le eq where exp log log1p sqrt tanh abs floor".split()  # noqa: SIM905
 }
 _REDUCTIONS = {"sum": machine.SUM, "amax": machine.AMAX, "argmax": machine.ARGMAX}
 _UNSET = {"empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided"}
@@ -23,8 +23,8 @@ _CONSTANTS = {"arange", "linspace", "scalar_tensor"} | {
 }
 _MOVES = {"clone", "_to_copy", "gather", "index_select", "scatter_add", "index_add"}
 _RECORDED = {*_ELEMENTWISE, *_REDUCTIONS, *_UNSET, *_CONSTANTS, *_MOVES}
-_CONVERSIONS = {torch.int64: machine.FROM_INT64, torch.uint8: machine.FROM_BYTE, torch.bool: machine.FROM_BYTE}
-_EXACT = 2**24  # Integers up to here fit a float32.
+_BYTES = (torch.uint8, torch.bool)  # The machine holds these as floats.
+_WRAPPING = {"add", "sub", "mul", "scatter_add", "index_add"}  # A float would not, where a byte does.
 
 Operand = tuple[Buffer, int]
 
@@ -41,6 +41,7 @@ class Tracer(TorchDispatchMode):
         self.outside: list[Tensor] = []
         self._buffers: dict[int, Buffer] = {}  # By the address of their storage,
         self._alive: list[Tensor] = []  # which must therefore not be used twice.
+        self._outside_bytes: set[int] = set()
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -48,8 +49,10 @@ class Tracer(TorchDispatchMode):
 
     def declare(self, tensor: Tensor) -> None:
         """Make a contiguous tensor that exists outside the update the next outside buffer."""
-        self._buffers[_storage(tensor)] = Buffer(tensor.numel(), outside=len(self.outside))
+        self._buffers[_storage(tensor)] = Buffer(tensor.numel() * _floats(tensor), outside=len(self.outside))
         self.outside.append(tensor)
+        if tensor.dtype in _BYTES:
+            self._outside_bytes.add(_storage(tensor))
 
     def emit(self, code: int, operands: Sequence[Tensor | Operand], *sizes: int) -> None:
         """Each tensor among `operands` must be contiguous."""
@@ -67,16 +70,17 @@ class Tracer(TorchDispatchMode):
                 return result
         if func.is_view or name == "_unsafe_view":
             if func is torch.ops.aten.view.dtype:
-                raise NotImplementedError(func)
+                raise NotImplementedError(f"the operation {func}")
             return func(*args, **kwargs)
         if name == "copy_":
-            buffer, floats = self._buffers.get(_storage(args[0])), args[0].dtype == torch.float32
-            if buffer is None or buffer.constant is not None or (buffer.outside is not None and not floats):
-                raise NotImplementedError("writing to a tensor that is not the learner's own float32")
+            buffer = self._buffers.get(_storage(args[0]))
+            if buffer is None or buffer.constant is not None or _storage(args[0]) in self._outside_bytes:
+                raise NotImplementedError("writing to a tensor that is not the learner's own float32 or int64")
+            self._check_type(args[0])
             self._copy(args[0], args[1])
             return args[0]
         if "out" in kwargs or name not in _RECORDED:
-            raise NotImplementedError(func)
+            raise NotImplementedError(f"the operation {func}")
         out = self._fresh(func(*args, **kwargs).contiguous())
         if name in _UNSET or not (name in _CONSTANTS or out.is_floating_point()):
             out.zero_()  # So that it is a valid index, whatever the stand-in's values came to.
@@ -93,6 +97,8 @@ class Tracer(TorchDispatchMode):
             return getattr(torch, name)(args[0], args[1] * alpha)
         if name == "add" and args[0].dtype == torch.bool == getattr(args[1], "dtype", None):
             return torch.logical_or(*args[:2])
+        if name in ("abs", "floor") and not args[0].is_floating_point():
+            return torch.maximum(args[0], -args[0]) if name == "abs" and args[0].is_signed() else args[0].clone()
         if name == "_to_copy" and kwargs.get("dtype") == torch.bool:
             return args[0] != 0
         if name.endswith("_") and name != "copy_" and not name.endswith("squeeze_"):
@@ -100,16 +106,19 @@ class Tracer(TorchDispatchMode):
         return func.decompose(*args, **kwargs)
 
     def _record(self, name: str, out: Tensor, args: Any, kwargs: Any) -> None:
-        if out.dtype not in (torch.float32, *_CONVERSIONS) or kwargs.get("rounding_mode") or out.numel() > _EXACT:
-            raise NotImplementedError(f"{name} giving {out.dtype} {list(out.shape)}")
+        self._check_type(out)
+        if kwargs.get("rounding_mode") or (out.dtype == torch.uint8 and name in _WRAPPING):
+            raise NotImplementedError(f"{name} giving {out.dtype}")
         if name in _ELEMENTWISE:
-            inputs = [self._broadcast(arg, out.shape) for arg in args[: 3 if name == "where" else 2]]
-            self.emit(_ELEMENTWISE[name], [out, *inputs], out.numel())
+            kind = torch.result_type(*args[:2]) if name in ("lt", "le", "eq") else out.dtype
+            kinds = (torch.bool, kind, kind) if name == "where" else (kind, kind)
+            inputs = [self._broadcast(arg, out.shape, each) for arg, each in zip(args, kinds, strict=False)]
+            self.emit(_coded(_ELEMENTWISE[name], kind), [out, *inputs], out.numel())
         elif name in _REDUCTIONS:
-            dims = args[1] if len(args) > 1 else None
-            self.emit(_REDUCTIONS[name], [out, self._flat(args[0])], *_around(args[0].shape, dims))
+            kind, dims = args[0].dtype if name == "argmax" else out.dtype, args[1] if len(args) > 1 else None
+            self.emit(_coded(_REDUCTIONS[name], kind), [out, self._flat(args[0], kind)], *_around(args[0].shape, dims))
         elif name == "scalar_tensor":
-            self._buffers[_storage(out)].constant = out.float().flatten()
+            self._buffers[_storage(out)].constant = _bits(out)
         elif name in _CONSTANTS:
             self._copy(out, self._constant(out if name in ("arange", "linspace") else out.flatten()[0]))
         elif name in ("clone", "_to_copy"):
@@ -131,23 +140,39 @@ class Tracer(TorchDispatchMode):
         code, values = (machine.GATHER, x) if source is None else (machine.SCATTER_ADD, source)
         if not whole_rows and index.shape != listed.shape:
             raise NotImplementedError(f"{name} from part of a tensor")
-        self.emit(code, [out, self._flat(values), self._flat(index)], before, length, after, count, whole_rows)
+        if source is not None and out.dtype == torch.bool:
+            raise NotImplementedError(f"{name} giving {out.dtype}")
+        operands = [out, self._flat(values, out.dtype), self._flat(index, torch.int64)]
+        self.emit(_coded(code, out.dtype), operands, before, length, after, count, whole_rows)
 
-    def _broadcast(self, value: Any, shape: Sequence[int]) -> Tensor:
-        """An operand of an elementwise instruction."""
+    def tally(self, total: Tensor, value: Tensor) -> None:
+        """Add the mean of a contiguous `value` to the outside float64 `total`."""
+        self.emit(_coded(machine.TALLY, value.dtype), [self.raw(total), value], value.numel())
+
+    def _broadcast(self, value: Any, shape: Sequence[int], kind: torch.dtype) -> Tensor:
+        """An operand of an elementwise instruction that computes in `kind`."""
         if not self._is_number(value):
-            return self._flat(value.expand(shape))
-        copies = self._constant(torch.full([min(math.prod(shape), STRIP)], float(value)))
+            return self._flat(value.expand(shape), kind)
+        if kind == torch.int64:
+            return self._constant(torch.full(shape, int(value)))
+        number = torch.as_tensor(value, dtype=torch.float64).to(kind)
+        copies = self._constant(number.expand(min(math.prod(shape), STRIP)))
         self._buffers[_storage(copies)].repeats = True
         return copies
 
-    def _flat(self, value: Tensor) -> Tensor:
-        return value if value.is_contiguous() else self._clone(value)
+    def _flat(self, value: Tensor, kind: torch.dtype) -> Tensor:
+        """Contiguous, and held as the machine holds `kind`."""
+        held_alike = (value.dtype == torch.int64) == (kind == torch.int64)
+        return value if value.is_contiguous() and held_alike else self._clone(value, kind)
 
-    def _clone(self, value: Tensor) -> Tensor:
-        clone = self._fresh(torch.empty(value.shape, dtype=value.dtype))
+    def _clone(self, value: Tensor, kind: torch.dtype) -> Tensor:
+        clone = self._fresh(torch.empty(value.shape, dtype=kind))
         self._copy(clone, value)
         return clone
+
+    def _check_type(self, tensor: Tensor) -> None:
+        if tensor.dtype not in (torch.float32, torch.int64, *_BYTES) or not tensor.numel():
+            raise NotImplementedError(f"a tensor of {tensor.dtype} {list(tensor.shape)}")
 
     def _is_number(self, value: Any) -> bool:
         """Torch passes some Python numbers as tensors."""
@@ -156,27 +181,36 @@ class Tracer(TorchDispatchMode):
         return value.ndim == 0 and (_storage(value) not in self._buffers or self._is_constant(value))
 
     def _copy(self, target: Tensor, source: Tensor) -> None:
-        if source.is_floating_point() and not target.is_floating_point() and not self._is_constant(source):
+        if self._is_number(source):
+            source = self._constant(source.to(target.dtype))
+        elif target.dtype == torch.uint8 and source.dtype not in _BYTES:
+            raise NotImplementedError(f"{source.dtype} to {target.dtype}")
+        elif target.dtype == torch.bool != source.dtype:
             with self:
-                source = source != 0 if target.dtype == torch.bool else source.sign() * source.abs().floor()
-        if _storage(source) == _storage(target):
-            source = self._clone(source)
-        elif self._is_number(source):
-            source = self._constant(source)
+                source = source != 0
+        elif _floats(source) != _floats(target):
+            if source.shape == target.shape and target.is_contiguous():
+                code = machine.TO_INT64 if target.dtype == torch.int64 else machine.FROM_INT64
+                self.emit(code, [target, self._flat(source, source.dtype)], target.numel())
+                return
+            source = self._clone(source, target.dtype)
+        elif _storage(source) == _storage(target):
+            source = self._clone(source, source.dtype)
         axes = _merge(target.shape, target.stride(), source.expand(target.shape).stride())
         if len(axes) > 4:
             raise NotImplementedError("a copy along more than four axes")
         lengths, target_strides, strides = zip(*[(1, 1, 1)] * (4 - len(axes)), *axes, strict=True)
-        self.emit(machine.COPY, [target, source], *lengths, *target_strides, *strides)
+        self.emit(_coded(machine.COPY, target.dtype), [target, source], *lengths, *target_strides, *strides)
 
     def _fresh(self, tensor: Tensor) -> Tensor:
-        self._buffers[_storage(tensor)] = Buffer(tensor.untyped_storage().nbytes() // tensor.element_size())
+        entries = tensor.untyped_storage().nbytes() // tensor.element_size()
+        self._buffers[_storage(tensor)] = Buffer(entries * _floats(tensor))
         self._alive.append(tensor)
         return tensor
 
     def _constant(self, values: Tensor) -> Tensor:
-        tensor = self._fresh(values.float().clone(memory_format=torch.contiguous_format))
-        self._buffers[_storage(tensor)].constant = tensor.flatten()
+        tensor = self._fresh(values.clone(memory_format=torch.contiguous_format))
+        self._buffers[_storage(tensor)].constant = _bits(tensor)
         return tensor
 
     def _is_constant(self, tensor: Tensor) -> bool:
@@ -186,13 +220,25 @@ class Tracer(TorchDispatchMode):
         buffer = self._buffers.get(_storage(tensor))
         if buffer is None:
             raise NotImplementedError("a tensor from outside the learner and its batch")
-        if buffer.outside is not None and tensor.dtype != torch.float32:
-            if tensor.dtype not in _CONVERSIONS:
-                raise NotImplementedError(tensor.dtype)
+        self._check_type(tensor)
+        if buffer.outside is not None and tensor.dtype in _BYTES:
             self._buffers[_storage(tensor)] = floats = Buffer(buffer.size)
-            self.emit(_CONVERSIONS[tensor.dtype], [(floats, 0), (buffer, 0)], buffer.size)
+            self.emit(machine.FROM_BYTE, [(floats, 0), (buffer, 0)], buffer.size)
             buffer = floats
-        return buffer, int(tensor.storage_offset())
+        return buffer, int(tensor.storage_offset()) * _floats(tensor)
+
+
+def _floats(tensor: Tensor) -> int:
+    """The room that the machine gives each of its entries."""
+    return 2 if tensor.dtype == torch.int64 else 1
+
+
+def _coded(code: int, kind: torch.dtype) -> int:
+    return code | machine.INTEGER if kind == torch.int64 else code
+
+
+def _bits(tensor: Tensor) -> Tensor:
+    return tensor.flatten().view(torch.float32) if tensor.dtype == torch.int64 else tensor.flatten().float()
 
 
 def _storage(tensor: Tensor) -> int:
