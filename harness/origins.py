@@ -13,11 +13,13 @@ _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 
 
 def is_installed(path: str) -> bool:
-    return path.startswith((_STANDARD_LIBRARY, "<frozen")) or "/site-packages/" in path or "/dist-packages/" in path
+    return path.startswith(_STANDARD_LIBRARY) or "/site-packages/" in path or "/dist-packages/" in path
 
 
 def is_users(module: str, file: str | None) -> bool:
-    return module.partition(".")[0] != "harness" and (module == "__main__" or not is_installed(file or "<frozen>"))
+    """Generated code, such as a named tuple's, is not."""
+    written = file and not file.startswith(("<frozen", "<string>")) and not is_installed(file)
+    return module == "__main__" or (module.partition(".")[0] != "harness" and bool(written))
 
 
 def user_places(name: str) -> list[Path]:

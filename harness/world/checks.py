@@ -1,5 +1,8 @@
 """What planning finds out about an environment before any step is taken."""
 
+from contextlib import chdir
+from pathlib import Path
+
 from harness.config.env import EnvConfig
 from harness.config.mode import ModeConfig, Resets
 from harness.errors import ConfigError, EnvError, ModeError
@@ -44,7 +47,8 @@ def specimen(env: EnvConfig) -> Simulator:
 def _try_to_build(env: EnvConfig) -> Simulator:
     what = f"env.game={env.game}" if env.game else f"env.id={env.id}"
     try:
-        simulator = build(env)
+        with chdir(Path.cwd()):  # One that is not isolated may leave it.
+            simulator = build(env)
     except ConfigError as error:
         raise ConfigError(f"{what} cannot be used: {error}") from None
     except EnvError as error:

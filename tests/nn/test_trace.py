@@ -179,6 +179,27 @@ def test_an_attribute_changed_between_updates_ends_the_recording(pickled):
     assert update.obstacle
 
 
+SCHEDULE = {"scale": 1}
+
+
+class Scaled:
+    scale = 1
+
+    def __init__(self, where):
+        self.where = where
+
+    def update(self, batch):
+        return {"value": torch.ones_like(batch.x) * (self.scale if self.where == "class" else SCHEDULE["scale"])}
+
+
+@pytest.mark.parametrize("where", ["class", "module"])
+def test_so_does_one_of_its_class_or_its_module(where, monkeypatch):
+    update = CompiledUpdate(Scaled(where), context(runs=3))
+    assert (update(batch())["value"].mean(), update.obstacle) == (1, None)
+    monkeypatch.setattr(Scaled, "scale", 7) if where == "class" else monkeypatch.setitem(SCHEDULE, "scale", 7)
+    assert update(batch())["value"].mean() == 7
+
+
 def test_noise_in_a_recording_is_each_runs_own_stream():
     shared, twin = context(runs=3), context(runs=3)
     update = CompiledUpdate(Stateful(shared, lambda self, _: self.context.normal(1) + self.context.uniform(1)), shared)

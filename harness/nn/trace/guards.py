@@ -5,6 +5,7 @@ import operator
 import pickle
 import random
 import sys
+import traceback
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -27,19 +28,8 @@ _SETTLED = (Context, Settings, Layout, Parameter, Tensor, torch.dtype, torch.dev
 _MOST_BYTES = 1 << 14
 _ESCAPES = ("numpy", "tolist", "__array__", "__dlpack__", "__repr__", "__format__", "__reduce_ex__")
 # Packages whose functions only compute, and their few that do more.
-_PURE = {
-    "abc",
-    "builtins",
-    "collections",
-    "contextlib",
-    "copy",
-    "dataclasses",
-    "einops",
-    "enum",
-    "functools",
-    "harness",
-}
-_PURE |= {"importlib", "frozen_importlib", "itertools", "math", "numpy", "operator", "torch", "typing"}
+_PURE = {"abc", "builtins", "collections", "contextlib", "copy", "dataclasses", "einops", "enum", "functools"}
+_PURE |= {"harness", "importlib", "frozen_importlib", "itertools", "math", "numpy", "operator", "torch", "typing"}
 _IMPURE = {"print", "open", "input", "breakpoint", "save", "savez", "savetxt", "load"}
 
 
@@ -149,6 +139,7 @@ def _only_computing(learner: type) -> Iterator[None]:
         yield
         return
     refused: list[str] = []
+    entry = {each for each, _ in traceback.walk_stack(sys._getframe())}
 
     def watch(frame: FrameType, event: str, function: Any) -> None:
         if event == "c_call" and _is_users(frame):
@@ -158,7 +149,7 @@ def _only_computing(learner: type) -> Iterator[None]:
             module, name = frame.f_globals.get("__name__", "builtins"), frame.f_code.co_name
         else:
             return
-        if module.partition(".")[0].lstrip("_") not in _PURE or name in _IMPURE:
+        if (module.partition(".")[0].lstrip("_") not in _PURE or name in _IMPURE) and not _importing(frame, entry):
             refused.append(f"it calls {module.removeprefix('builtins')}.{name}()".replace(" .", " "))
             raise NotImplementedError(refused[0])
 
@@ -174,6 +165,11 @@ def _only_computing(learner: type) -> Iterator[None]:
             gc.enable()
     if refused:  # The update caught the exception.
         raise NotImplementedError(refused[0])
+
+
+def _importing(frame: FrameType, outer: set[FrameType]) -> bool:
+    """An import happens once whatever the path, and one that is cut short leaves its package broken."""
+    return any(each.f_code.co_name == "<module>" for each, _ in traceback.walk_stack(frame) if each not in outer)
 
 
 def _is_users(frame: FrameType) -> bool:

@@ -24,7 +24,7 @@ def enter(root: Path) -> "ViewFootprint":
     """Build the view of the working folder under `root`, and move into it."""
     home = Path.cwd()
     view = _inside(root, home)
-    view.mkdir(parents=True)
+    view.mkdir(parents=True, exist_ok=True)
     _link_entries(home, view)
     with suppress(OSError):  # A folder that cannot be listed.
         for parent in home.parents:
