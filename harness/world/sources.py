@@ -24,7 +24,13 @@ from harness.origins import is_installed, top_level_imports, user_places
 Recorded = dict[str, dict[str, str]]  # As `Record.sources`.
 WRITES = os.O_TRUNC | os.O_APPEND | os.O_CREAT
 LAUNCHES = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn")
-_INCIDENTAL = {"harness", "matplotlib", "numpy", "pygame"}  # Imported by most, and the source of no task.
+_INCIDENTAL = {
+    "farama_notifications",
+    "harness",
+    "matplotlib",
+    "numpy",
+    "pygame",
+}  # Imported by most, and the source of no task.
 _SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/lib/", "/usr/share/", "/usr/bin/")
 _CACHES = tuple(os.path.expanduser(f"~/{name}/") for name in (".cache", ".config"))  # noqa: PTH111
 _PACKAGING = ("/__pycache__/", ".egg-info/", ".dist-info/")
@@ -109,6 +115,7 @@ class Footprint:
         """The user's file that `path` stands for, if any."""
         real = os.path.realpath(path)
         foreign = is_installed(real) or real.startswith(_SYSTEM + _CACHES) or real.endswith((".py", ".pyc"))
+        foreign |= real == os.path.realpath(sys.executable)
         return None if foreign or any(part in real for part in _PACKAGING) else real
 
     def note_read(self, path: str) -> None:

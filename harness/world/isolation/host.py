@@ -27,6 +27,7 @@ from harness.world.simulator import Simulator
 
 _TRAITS = ("spec", "limit", "snapshots", "stochastic", "reusable", "eval_width", "packages", "state_size")
 _FILES = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
+_CLOCK_STEPS = 16  # Reading the CPU clock is a system call.
 _FROM_SLURM = (signal.SIGTERM, signal.SIGUSR2)
 
 
@@ -49,32 +50,39 @@ class Host:
     simulator: Simulator
 
     def __init__(self, requests: int, replies: int, root: Path) -> None:
-        self._requests, self._replies, self._root = os.fdopen(requests, "rb", closefd=False), replies, root
+        self._requests, self._replies, self._root = requests, replies, root
         self._open = False
 
     def serve(self) -> None:
-        if not self._answer(lambda: self._build(pickle.load(self._requests))):
+        """The loop is kept short, since it runs with cold caches: every other host has had a turn in between."""
+        if not self._answer(lambda: self._build(wire.read_framed(self._requests))):
             return
-        simulator, read, replies, pack = self.simulator, self._requests.read, self._replies, wire.HEAD.pack
-        size, discrete = wire.action_type(simulator.spec).itemsize, simulator.spec.discrete
-        while request := read(1):
-            if request == wire.CALL:
-                name, arguments = pickle.load(self._requests)
-                self._answer(partial(getattr(self, name, None) or getattr(simulator, name), *arguments))
-                continue
+        simulator, requests, replies, pack = self.simulator, self._requests, self._replies, wire.HEAD.pack
+        size, step, read, write = wire.action_type(simulator.spec).itemsize + 1, simulator.step, os.read, os.write
+        actions = {request: action for action, request in enumerate(wire.step_requests(simulator.spec))}
+        record_size, seconds = wire.record_type(simulator.spec).itemsize, time.process_time()
+        while True:
+            if (action := actions.get(request := read(requests, size))) is None:
+                request += wire.read_exactly(requests, size - len(request))
+                if request.endswith(wire.CALL):
+                    name, arguments = wire.read_framed(requests)
+                    self._answer(partial(getattr(self, name, None) or getattr(simulator, name), *arguments))
+                    seconds = time.process_time()
+                    continue
             try:
-                if request == wire.STEP:
-                    data = read(size)
-                    action = int.from_bytes(data, sys.byteorder) if discrete else np.frombuffer(data, np.float32)
-                    obs, reward, bits = simulator.step(action)
-                else:
+                if action is None and request.endswith(wire.RESET):
                     obs, reward, bits = simulator.reset(), 0.0, 0
+                else:
+                    obs, reward, bits = step(np.frombuffer(request[:-1], np.float32) if action is None else action)
             except BaseException as error:  # Even `sys.exit()`.
-                record = pack(wire.RAISED, 0, 0, 0, 0).ljust(wire.record_type(simulator.spec).itemsize, b"\0")
+                record = pack(wire.RAISED, 0, 0, 0, 0).ljust(record_size, b"\0")
                 wire.write_all(replies, record + wire.framed(_portable(error)))
                 continue
-            head = pack(bits, simulator.length, reward, simulator.episode_return, time.process_time())
-            wire.write_all(replies, head + obs.tobytes())
+            if bits or not simulator.length % _CLOCK_STEPS:
+                seconds = time.process_time()
+            record = pack(bits, simulator.length, reward, simulator.episode_return, seconds) + obs.tobytes()
+            if (written := write(replies, record)) < record_size:
+                wire.write_all(replies, record[written:])
 
     def restore(self, snapshot: Any) -> bool:
         self.simulator.restore(snapshot)

@@ -40,7 +40,7 @@ class IsolatedSimulator(Simulator):
         registration = cloudpickle.dumps(registered) if registered else None
         order = wire.Order(config, seed, render, registration, code not in _shareable, sources.digests)
         try:
-            built, standing = self._exchange(pickle.dumps(order))
+            built, standing = self._exchange(wire.framed(order))
         except BaseException:
             self._end()
             raise
@@ -77,11 +77,11 @@ class IsolatedSimulator(Simulator):
         return wire.HEAD.unpack_from(self.buffer)[4]
 
     def reset(self, seed: int | None = None) -> Array:
-        return self._quick(wire.RESET)[0] if seed is None else self._call("reset", seed)
+        return self._quick(self._request(wire.RESET))[0] if seed is None else self._call("reset", seed)
 
     def step(self, action: Any) -> tuple[Array, float, int]:
         self._action[0] = action
-        return self._quick(wire.STEP + self._action.tobytes())
+        return self._quick(self._request(wire.STEP))
 
     def play(self, actions: Array) -> Array:
         return self._call("play", actions)
@@ -131,7 +131,7 @@ class IsolatedSimulator(Simulator):
             return
         try:
             self._final_sources = self.sources()
-            self._send(wire.CALL + pickle.dumps(("close", ())))
+            self._send(self._request(wire.CALL) + wire.framed(("close", ())))
             (poll := select.poll()).register(self.replies)
             if poll.poll(1000 * CLOSE_SECONDS):
                 self._final_sources = self._exchange(b"")[0][0]
@@ -150,6 +150,9 @@ class IsolatedSimulator(Simulator):
         except EOFError:
             raise self._death() from None
 
+    def _request(self, kind: bytes) -> bytes:
+        return self._action.tobytes() + kind
+
     def _quick(self, request: bytes) -> tuple[Array, float, int]:
         self._send(request)
         self.complete(0)
@@ -157,7 +160,7 @@ class IsolatedSimulator(Simulator):
         return self._obs.copy(), reward, bits
 
     def _call(self, name: str, *arguments: Any) -> Any:
-        result, standing = self._exchange(wire.CALL + pickle.dumps((name, arguments)))
+        result, standing = self._exchange(self._request(wire.CALL) + wire.framed((name, arguments)))
         self._stand(*standing)
         return result
 
@@ -205,32 +208,36 @@ class IsolatedBatch(LoopBatch):
         for index, simulator in enumerate(simulators):
             simulator.move_record(table[index : index + 1])
         self._simulators, self._size = simulators, table.itemsize
-        self._pipes = [(each.requests, each.replies, [each.buffer]) for each in simulators]
+        self._pipes = [(each.requests, (each.replies, [each.buffer])) for each in simulators]
         self._bits, self._rewards, self._obs = table["bits"], table["reward"], table["obs"]
-        self._requests = [wire.STEP + action.tobytes() for action in np.arange(self._spec.num_actions)]
+        self._requests = wire.step_requests(self._spec)
 
     def _step_each(self, actions: Any, raw: Array) -> tuple[Array, dict[int, int]]:
         pipes, active, size, requests = self._pipes, self.active.nonzero()[0].tolist(), self._size, self._requests
-        errors, write, read = [], wire.write_all, os.readv
+        write, read = os.write if requests else wire.write_all, os.readv  # A short request is written whole.
         for index in active:
             try:
-                write(pipes[index][0], requests[actions[index]] if requests else wire.STEP + actions[index].tobytes())
+                write(pipes[index][0], requests[actions[index]] if requests else actions[index].tobytes() + wire.STEP)
             except BrokenPipeError:  # Reading finds out why.
                 continue
-        for index in active:
-            _, replies, buffers = pipes[index]
-            if (count := read(replies, buffers)) < size or self._bits[index] == wire.RAISED:
-                try:
-                    self._simulators[index].complete(count)
-                except HarnessError as error:  # The others' answers must still be read, so that they can be closed.
-                    errors.append(error)
-        if errors:
-            raise errors[0]
+        counts = [read(*pipes[index][1]) for index in active]
+        if sum(counts) < size * len(active) or self._bits.max() == wire.RAISED:
+            self._complete(active, counts)
         obs, raw[:], bits = self._obs.copy(), self._rewards, self._bits * self.active
         if len(active) < len(pipes):
             obs[~self.active], raw[~self.active] = 0, 0
         (reporting,) = bits.nonzero()
         return obs, dict(zip(reporting.tolist(), bits[reporting].tolist(), strict=True))
+
+    def _complete(self, active: list[int], counts: list[int]) -> None:
+        errors = []
+        for index, count in zip(active, counts, strict=True):
+            try:
+                self._simulators[index].complete(count)
+            except HarnessError as error:  # The others' answers must still be read, so that they can be closed.
+                errors.append(error)
+        if errors:
+            raise errors[0]
 
 
 def _close(*descriptors: int) -> None:

@@ -1,7 +1,8 @@
 """What passes through the two pipes of an isolated environment.
 
-A request is one byte, then an action or a pickled call. A step or a plain reset is answered by a record of fixed size,
-so that a pack's answers can be read straight into one table. Other answers and errors are pickles, behind their length.
+A request is an action and then one byte for its kind, so that one read takes it whole. A step or a plain reset is
+answered by a record of fixed size, so that a pack's answers can be read straight into one table. Calls, their answers
+and errors are pickles, behind their length.
 """
 
 import os
@@ -40,6 +41,11 @@ def action_type(spec: Spec) -> np.dtype:
     return np.dtype(np.int64) if spec.discrete else np.dtype((np.float32, (spec.action_size,)))
 
 
+def step_requests(spec: Spec) -> list[bytes]:
+    """For each discrete action."""
+    return [action.tobytes() + STEP for action in np.arange(spec.num_actions, dtype=np.int64)]
+
+
 def framed(value: Any) -> bytes:
     data = pickle.dumps(value, protocol=5)
     return LENGTH.pack(len(data)) + data
@@ -58,7 +64,10 @@ def read_into(descriptor: int, buffer: memoryview) -> None:
         buffer = buffer[count:]
 
 
+def read_exactly(descriptor: int, count: int) -> bytearray:
+    read_into(descriptor, memoryview(data := bytearray(count)))
+    return data
+
+
 def read_framed(descriptor: int) -> Any:
-    read_into(descriptor, length := memoryview(bytearray(LENGTH.size)))
-    read_into(descriptor, data := memoryview(bytearray(LENGTH.unpack(length)[0])))
-    return pickle.loads(data)
+    return pickle.loads(read_exactly(descriptor, *LENGTH.unpack(read_exactly(descriptor, LENGTH.size))))
