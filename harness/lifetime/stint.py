@@ -62,7 +62,7 @@ class Stint:
             for taken in range(vector_steps):
                 obs = stream.obs
                 action = act(obs)
-                if action.dtype.kind == "f" and not math.isfinite(np.add.reduce(action, None)):
+                if action.dtype.kind == "f" and not math.isfinite(np.vdot(action, action)):
                     diverged |= ~np.isfinite(action).reshape(len(action), -1).all(1)
                 if np.count_nonzero(diverged):
                     action = self._fall_back(action, taken)
