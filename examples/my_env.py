@@ -25,7 +25,7 @@ class Corridor(gymnasium.Env):
         return self.cell, {}
 
     def step(self, action):
-        # Draw only from self.np_random. That is what makes seeds repeatable and resuming exact.
+        # The run's seed decides self.np_random, which makes seeds repeatable and resuming exact.
         right = (action == 1) != (self.np_random.random() < self.slip)
         self.cell = max(self.cell + (1 if right else -1), 0)
         return self.cell, -1.0, self.cell == self.length, False, {}
