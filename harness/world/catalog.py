@@ -5,6 +5,7 @@ import dataclasses
 import difflib
 import importlib
 import os
+import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -20,6 +21,7 @@ from harness.seeds import generator
 from harness.world import generators
 from harness.world.classic import TASKS, ArraySimulator, ClassicSimulator, SpreadSimulator
 from harness.world.generic import PickledSimulator, ReplayedSimulator
+from harness.world.mentions import noting_mentions
 from harness.world.ou import OUSpread
 from harness.world.simulator import Simulator, layers
 from harness.world.sources import Footprint, Sources, names_in
@@ -37,10 +39,10 @@ def build(config: EnvConfig, seed: int = 0, render: bool = False) -> Simulator:
     if is_known_safe(config) and not any(names_in(config.kwargs)):
         return build_here(config, seed, render, None)
     if (key := (config.id, os.getcwd())) not in _read_by_imports:  # noqa: PTH109
-        with (footprint := Footprint()):
+        with (footprint := Footprint()), noting_mentions(footprint.note_names):
             import_code(config)
         _read_by_imports[key] = footprint
-    return build_here(config, seed, render, Footprint(read=copy.deepcopy(_read_by_imports[key].read)))
+    return build_here(config, seed, render, dataclasses.replace(copy.deepcopy(_read_by_imports[key]), born=time.time()))
 
 
 def is_isolated(config: EnvConfig) -> bool:
@@ -75,7 +77,7 @@ def import_code(config: EnvConfig) -> None:
 
 
 def build_here(config: EnvConfig, seed: int, render: bool, footprint: Footprint | None) -> Simulator:
-    with footprint or nullcontext():
+    with footprint or nullcontext(), noting_mentions(footprint.note_names) if footprint else nullcontext():
         generators.seed(seed, "import")
         import_code(config)
         generators.seed(seed, "constructor")  # The same for all of a run's copies, so that they are one problem.
@@ -85,7 +87,7 @@ def build_here(config: EnvConfig, seed: int, render: bool, footprint: Footprint 
     if generators.private:
         _seed_what_is_not(stack, seed)
     if footprint:
-        footprint.note_names([config.kwargs, config.wrappers, *map(vars, stack)])
+        footprint.note_names(names_in([config.kwargs, config.wrappers, *map(vars, stack)]))
     simulator.code = Sources(frozenset((*simulator.packages, "gymnasium")))
     if not simulator.packages and not isinstance(simulator, ArraySimulator):
         simulator.code |= Sources.of_code(map(type, stack), config.id.rpartition(":")[0])

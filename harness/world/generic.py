@@ -14,11 +14,13 @@ from gymnasium.utils import EzPickle
 from harness.config.env import EnvConfig
 from harness.spec import Array
 from harness.world import generators
+from harness.world.mentions import noting_mentions
 from harness.world.simulator import OVER, Simulator
 
 
 class _Unknown(Simulator):
     reusable = False  # It may drift from one episode to the next.
+    _watched = False  # Only its first reset is, since that slows it.
 
     def __init__(self, config: EnvConfig, env: gymnasium.Env, time_limit: int | None) -> None:
         super().__init__(config, env, time_limit)
@@ -29,7 +31,10 @@ class _Unknown(Simulator):
         if seed is not None:
             seed %= 2**32  # NumPy's older generators take no more.
             generators.seed(seed, "reset")
-        with self.footprint or nullcontext():
+        if not (footprint := self.footprint):
+            return super().reset(seed)
+        with footprint, nullcontext() if self._watched else noting_mentions(footprint.note_names):
+            self._watched = True
             return super().reset(seed)
 
     def step(self, action: Any) -> tuple[Array, float, int]:

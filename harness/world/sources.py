@@ -1,7 +1,7 @@
 """What defines a problem besides its settings: the packages that its environment comes from, and the files it reads.
 
-Files are noted as Python opens them. One that only C code or another program opens is noted if the environment's
-settings, its attributes or that program's command line name it.
+Files are noted as Python opens them. One that only C code or another program opens is noted if something names it:
+the environment's settings or attributes, the user's code as the environment starts, or that program's command line.
 """
 
 import hashlib
@@ -10,6 +10,7 @@ import stat
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import metadata
@@ -101,6 +102,7 @@ class Footprint:
     home: str = field(default_factory=os.getcwd)  # Names are relative to this, the folder of the launch.
     read: dict[str, set[str]] = field(default_factory=dict)  # Digests, by real path.
     written: set[str] = field(default_factory=set)
+    named: set[str] = field(default_factory=set)  # Those of `read` that Python was not seen to open.
     launched: bool = False  # It has started another program, whose writes are out of sight.
     born: float = field(default_factory=time.time)
 
@@ -118,26 +120,42 @@ class Footprint:
         foreign |= real == os.path.realpath(sys.executable)
         return None if foreign or any(part in real for part in _PACKAGING) else real
 
-    def note_read(self, path: str) -> None:
+    def note_read(self, path: str, *, seen: bool = True) -> None:
         if (real := self.locate(path)) and real not in self.written and (digest := digest_of(real)):
+            if seen:
+                self.named.discard(real)
+            elif real not in self.read:
+                self.named.add(real)
             self.read.setdefault(real, set()).add(digest)
 
     def note_written(self, path: str) -> None:
         self.written.add(os.path.realpath(path))
 
-    def note_names(self, values: Any) -> None:
-        for name in names_in(values):
-            if os.path.isfile(name):  # noqa: PTH113
-                self.note_read(name)
+    def note_names(self, names: Iterable[str]) -> None:
+        with unheard():
+            for name in filter(os.path.isfile, names):
+                self.note_read(name, seen=False)
 
     def sources(self) -> Sources:
-        read = {path: found for path, found in self.read.items() if path not in self.written and not self._made(path)}
+        read = {path: found for path, found in self.read.items() if not self.is_output(path)}
         names = {path: path.removeprefix(f"{os.path.realpath(self.home)}/") for path in read}
         return Sources(files=frozenset((names[path], each) for path in read for each in read[path]))
 
-    def _made(self, path: str) -> bool:
-        """Is it, as far as can be told, the output of a program that the environment started?"""
-        return self.launched and (not os.path.exists(path) or os.path.getmtime(path) > self.born)  # noqa: PTH110, PTH204
+    def is_output(self, path: str) -> bool:
+        """Has it been written by Python or, as far as can be told, by C code or a program that it started?"""
+        unseen = self.launched or path in self.named
+        changed = not os.path.exists(path) or os.path.getmtime(path) > self.born  # noqa: PTH110, PTH204
+        return path in self.written or (unseen and changed)
+
+
+@contextmanager
+def unheard() -> Iterator[None]:
+    """For the harness's own reads and writes."""
+    listening, _listening[:] = _listening[:], []
+    try:
+        yield
+    finally:
+        _listening[:] = listening
 
 
 @cache
@@ -147,19 +165,16 @@ def _listen() -> None:
     def hear(event: str, arguments: tuple[Any, ...]) -> None:
         if not _listening or (event not in ("open", "os.rename") and event not in LAUNCHES):
             return
-        footprint, outer = _listening[-1], _listening[:]
-        _listening.clear()  # Its own reads are no events.
-        try:
+        footprint = _listening[-1]
+        with unheard():
             if event in LAUNCHES:
                 footprint.launched = True
                 commands = [os.fsdecode(each).split() if isinstance(each, str | bytes) else each for each in arguments]
-                footprint.note_names(commands[:2])
+                footprint.note_names(names_in(commands[:2]))
             elif event == "os.rename":
                 footprint.note_written(os.fsdecode(arguments[1]))
             elif not isinstance(arguments[0], int):
                 (footprint.note_written if arguments[2] & WRITES else footprint.note_read)(os.fsdecode(arguments[0]))
-        finally:
-            _listening[:] = outer
 
     sys.addaudithook(hear)
 

@@ -12,7 +12,11 @@ from running import CONTINUOUS, DISCRETE, agent, configs, records, scores
 
 from harness import contracts
 from harness.lifetime import start_pack
+from harness.lifetime.life import Life
+from harness.lifetime.pack import Seat, seat_agent
+from harness.lifetime.stint import Stint
 from harness.nn.parts import dismantle
+from harness.nn.process import training
 from harness.spec import Step
 
 REPLAY = "algo.warmup_steps=20 algo.train_every=2 algo.batch_size=13 algo.target_period_updates=3"
@@ -35,6 +39,26 @@ def test_a_run_is_the_same_alone_in_a_pack_moved_and_resumed(name):
     contracts.check_resume(pack)
     contracts.check_moving_rows(pack)
     contracts.check_independence_as_written(pack)
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_each_recorded_update_agrees_with_the_written_one(name):
+    assert (
+        contracts.check_recording(configs(LEARNERS[name], "algo.hidden_sizes=[19,9] budget.steps=70")[0]) == "recorded"
+    )
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_a_bandit_is_refused_every_setting_that_is_read_only_at_the_start(name):
+    (config,) = configs(AGENTS[name])
+    floats = [key for key, value in config.algo.hyperparameters.items() if isinstance(value, float)]
+    life = Life(config, config.env, config.schedule.steps)
+    life.adapted = floats
+    with training():
+        made = seat_agent([Seat(0, life, config.algo, ("final",), life.planned_steps)], "cpu")
+        life.begin("final", {}, None)
+        Stint(made, [life], life.planned_steps).play(math.inf)
+    assert made.context.unread <= set(config.algo.read_once)
 
 
 @pytest.mark.parametrize("name", AGENTS)

@@ -4,7 +4,10 @@ import multiprocessing
 import os
 import random
 import signal
+import sqlite3
+import subprocess
 import time
+from contextlib import closing
 from pathlib import Path
 
 import gymnasium
@@ -167,6 +170,39 @@ class Payroll(Wage):
             os.kill(os.getpid(), signal.SIGTERM)
             time.sleep(0.3)
         return float(self.wage)
+
+
+class Busy(Payroll):
+    """Also starts a program, and keeps a count of its lives."""
+
+    def __init__(self):
+        subprocess.run("echo 2 >> state.txt", shell=True, check=True)
+        super().__init__()
+        Path("lives.txt").write_text(Path("lives.txt").read_text() + "|")
+
+
+class Archive(Wage):
+    """Its wage is in a file that Python never opens, and it logs to another."""
+
+    def __init__(self, kind):
+        self.kind = kind
+
+    def reset(self, *, seed=None, options=None):
+        import h5py
+        import pyarrow.parquet
+
+        if self.kind == "db":
+            self.wage = sqlite3.connect("rates/wage.db").execute("select wage from rates").fetchone()[0]
+        elif self.kind == "h5":
+            self.wage = h5py.File(Path("rates") / f"wage.{self.kind}")["wage"][()]
+        else:
+            self.wage = pyarrow.parquet.read_table(f"rates/wage.{self.kind}")["wage"][0].as_py()
+        with closing(sqlite3.connect("visits.db")) as visits, visits:
+            visits.execute("insert into visits values (1)")
+        return BLANK, {}
+
+    def pay(self, action):
+        return self.wage
 
 
 class Gated(Wage):

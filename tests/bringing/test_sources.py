@@ -1,15 +1,20 @@
 """Runs on different problems are never ranked together or blended, and prose makes no difference."""
 
+import hashlib
 import json
 import shutil
+import sqlite3
 import subprocess
 import sys
 import zipfile
+from contextlib import closing
 from pathlib import Path
 
+import h5py
+import pandas as pd
 import pytest
 from bringing.using import launch, on
-from running import configs
+from running import configs, records, scores
 from sweep.driving import ROOT, command
 
 import harness
@@ -49,6 +54,33 @@ def test_a_file_that_the_task_reads_is_part_of_the_problem(file, table):
     assert launch(f"{line} {DQN}")[0] == 0
     assert sorted(harness.load("s").runs.charged) == [10, 10, 50, 50]
     assert not compared("s")
+
+
+@pytest.mark.parametrize(("kind", "isolate"), [("db", True), ("h5", True), ("parquet", True), ("h5", False)])
+def test_so_is_one_that_c_code_reads_but_not_one_that_it_writes(kind, isolate):
+    Path("rates").mkdir()
+    path, table = Path(f"rates/wage.{kind}"), pd.DataFrame({"wage": [3]})
+    with closing(sqlite3.connect("visits.db")) as visits:
+        table.to_sql("visits", visits, index=False)
+    if kind == "db":
+        with closing(sqlite3.connect(path)) as rates:
+            table.to_sql("rates", rates)
+    elif kind == "h5":
+        with h5py.File(path, "w") as rates:
+            rates["wage"] = 3
+    else:
+        table.to_parquet(path)
+    (record,) = records(on("Archive", f"seed=0 budget.steps=20 env.kwargs.kind={kind} env.isolate={isolate}"))
+    assert scores(record).charged == 30
+    assert record.sources["files"] == {str(path): hashlib.sha256(path.read_bytes()).hexdigest()[:10]}
+
+
+def test_its_own_state_and_files_that_it_never_reads_are_not():
+    for name in ("wage.txt", "lives.txt", "state.txt", "notes.txt"):
+        write(name, "1")
+    (record,) = records(on("Busy", "seed=0 budget.steps=10"))
+    assert [*record.sources["files"]] == ["wage.txt"]
+    assert Path("lives.txt").read_text().endswith("|")
 
 
 def test_a_resume_never_blends_two_versions(folder):

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.world.sources import LAUNCHES, Footprint
+from harness.world.sources import LAUNCHES, Footprint, unheard
 
 _CROWDED = 1000  # Entries. The view reaches no higher than a folder with more.
 _SMALL_BYTES = 1 << 18  # Files that are copied before another program starts, since its writes cannot be foreseen,
@@ -43,7 +43,7 @@ def hand_back(root: Path) -> None:
         try:
             real.mkdir(exist_ok=True)
             for file in (Path(folder, name) for name in files):
-                if not file.is_symlink() and file.is_file() and file.stat().st_mtime != _UNCHANGED:
+                if _is_own(file):
                     partial = shutil.move(file, real / f".{file.name}.{root.name}.partial")
                     Path(partial).replace(real / file.name)
         except OSError as error:
@@ -65,6 +65,18 @@ class ViewFootprint(Footprint):
         copied = os.path.isfile(real) and Path(real).stat().st_mtime == _UNCHANGED  # noqa: PTH113
         return super().locate(real.removeprefix(self.root)) if copied else None
 
+    def note_written(self, path: str) -> None:
+        self.written.add(os.path.realpath(path).removeprefix(self.root))
+
+    def is_output(self, path: str) -> bool:
+        file = Path(self.root + path)  # Behind a link to a folder, it is the real one.
+        return (file.resolve() == file and _is_own(file)) or super().is_output(path)
+
+
+def _is_own(file: Path) -> bool:
+    """Is it a file in the view that the instance has written?"""
+    return not file.is_symlink() and file.is_file() and file.stat().st_mtime != _UNCHANGED
+
 
 class _Guard:
     """An audit hook."""
@@ -79,10 +91,12 @@ class _Guard:
             return
         self._busy = True
         try:
-            if event in LAUNCHES:
-                self._copy_small_files()
-            elif not isinstance(arguments[0], int):
-                self._prepare(Path(os.path.abspath(os.fsdecode(arguments[0]))), arguments[2] if writes else 0)  # noqa: PTH100
+            with unheard():
+                if event in LAUNCHES:
+                    self._copy_small_files()
+                elif not isinstance(arguments[0], int):
+                    path = Path(os.path.abspath(os.fsdecode(arguments[0])))  # noqa: PTH100
+                    self._prepare(path, arguments[2] if writes else 0)
         finally:
             self._busy = False
 

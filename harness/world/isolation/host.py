@@ -23,6 +23,7 @@ from harness.origins import is_users
 from harness.world import generators, sources
 from harness.world.catalog import build_here, import_code
 from harness.world.isolation import folder, wire
+from harness.world.mentions import noting_mentions
 from harness.world.simulator import Simulator
 
 _TRAITS = ("spec", "limit", "snapshots", "stochastic", "reusable", "eval_width", "packages", "state_size")
@@ -108,7 +109,8 @@ class Host:
         if order.registration:
             registration = pickle.loads(order.registration)
             gymnasium.registry[registration.id] = registration
-        import_code(order.config)
+        with noting_mentions(footprint.note_names):
+            import_code(order.config)
         shareable, had_torch = scout and scout.shareable(), "torch" in sys.modules
         self.simulator, self._open = build_here(order.config, order.seed, order.render, footprint), True
         if "torch" in sys.modules and not had_torch:  # Its constructor imported torch, and so found it unseeded.
