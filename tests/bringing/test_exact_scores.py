@@ -2,13 +2,17 @@
 
 import math
 import pickle
+from pathlib import Path
 
 import cloudpickle
+import pandas as pd
 import pytest
-from bringing.using import on
+from bringing.using import launch, on
 from running import configs, records, scores
+from sweep.driving import command
 
 from harness.lifetime import start_pack
+from harness.tracking.rows import history
 
 
 @pytest.mark.parametrize(("metric", "usual"), [("episode_return", 10), ("reward_rate", 1)])
@@ -21,6 +25,14 @@ def test_a_huge_reward_touches_only_the_windows_that_hold_it(metric, usual, size
     assert (found.final_return, found.uncharged) == (usual, usual)
     assert found.charged == pytest.approx(size * usual / 1000)
     assert [segment.score for segment in record.segments[1:3]] == [usual, usual]
+    assert {row["online_return"] for row in history(configs(line)[0], record) if row["lifetime_step"] > 100} == {usual}
+
+
+def test_nor_does_it_flatten_the_rest_of_a_figure():
+    assert launch(on("Penalty", "budget.steps=1000 env.kwargs={size:-1e18,at:5}"))[0] == 0
+    assert command("report", "s", "--figures", "figures")[0] == 0
+    curve = pd.read_csv(Path("figures/curves-penalty-v0.csv"))
+    assert set(curve.y[curve.x > 100]) == {10}
 
 
 @pytest.mark.parametrize(
