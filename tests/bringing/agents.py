@@ -82,9 +82,9 @@ class Prints(DQN):
 
 class ImportsLate(DQN):
     def update(self, batch):
-        import noisy
+        from bringing.noisy import SCALE
 
-        return super().update(batch) | {"scaled": torch.ones_like(batch.reward) * noisy.SCALE}
+        return super().update(batch) | {"scaled": torch.ones_like(batch.reward) * SCALE}
 
 
 class Sparse(DQN):

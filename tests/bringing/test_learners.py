@@ -34,9 +34,7 @@ def test_a_print_shows_real_values_and_the_launch_says_why_the_update_is_slower(
     assert log.count("mean reward") == study.done[0].record.updates
 
 
-def test_an_update_that_imports_a_noisy_module_is_still_recorded(folder, monkeypatch):
-    Path("noisy.py").write_text("import os\nprint('loading', os.getpid())\nSCALE = 2\n")
-    monkeypatch.syspath_prepend(folder)
+def test_an_update_that_imports_a_noisy_module_is_still_recorded():
     (record,) = records(f"{LEARNER}ImportsLate budget.steps=40")
     assert (record.update_path, np.nanmax(record.bins["scaled"])) == ("recorded", 2)
 

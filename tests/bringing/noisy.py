@@ -1,0 +1,4 @@
+"""A module that prints as it is imported."""
+
+print("loading")
+SCALE = 2
