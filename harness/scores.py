@@ -73,7 +73,7 @@ class Curve:
             return np.zeros_like(edges)
         low, high = edges.reshape(2, -1).clip(0, knots[-1])
         first = np.minimum(knots.searchsorted(low, "right"), len(knots) - 1) - 1
-        last = np.maximum(knots.searchsorted(high) - 1, first)
+        last = (knots.searchsorted(high) - 1).clip(first, len(knots) - 2)
         values = np.array([self.height, self.weight])
         head = (np.minimum(high, knots[first + 1]) - low) * values[:, first]
         tail = (high - knots[last]) * (last > first) * values[:, last]

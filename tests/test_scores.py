@@ -108,6 +108,11 @@ def test_no_return_outside_a_window_rounds_it(environments):
         assert abs(found - window.mean()) <= 1e-13 * np.abs(window).max()
 
 
+def test_a_window_with_no_end_has_no_score():
+    curve = Curve.of_rewards(np.array([10, 20]), np.array([10.0, 30.0]))
+    np.testing.assert_equal(curve.mean(0, [20, np.nan]), [2, np.nan])
+
+
 def test_an_episode_cut_by_a_break_is_credited_as_a_last_one_is():
     endings = [Ending.TERMINATED, Ending.UNFINISHED, Ending.TERMINATED, Ending.UNFINISHED, Ending.UNFINISHED]
     lengths, returns = np.array([10, 4, 10, 30, 2]), np.array([8.0, 1, 2, -30, 0])
