@@ -118,7 +118,7 @@ class Run:
         env = {key: value for key, value in self.config["env"].items() if key not in ("name", "picklable", "kwargs")}
         if env.get("isolate"):  # Only opting out can change what it does.
             del env["isolate"]
-        return flatten(env) | flatten(self.config["env"]["kwargs"], "kwargs.", verbatim=True)
+        return flatten(env) | flatten(self.config["env"].get("kwargs", {}), "kwargs.", verbatim=True)
 
     @cached_property
     def conditions(self) -> dict[str, Any]:
