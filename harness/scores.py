@@ -57,13 +57,19 @@ class Curve:
     def sum(cls, curves: Sequence[Self]) -> Self:
         if len(curves) == 1:
             return curves[0]
-        halves = cls.sum(curves[: len(curves) // 2]), cls.sum(curves[len(curves) // 2 :])
-        knots = np.union1d(halves[0].knots, halves[1].knots)
-        return cls(knots, *(halves[0].on(knots) + halves[1].on(knots)))
+        knots, one, other = cls.sum(curves[: len(curves) // 2]).beside(cls.sum(curves[len(curves) // 2 :]))
+        return cls(knots, *(one + other))
 
-    def on(self, knots: Array) -> Array:
-        """[2, pieces]: its height and weight between `knots`, which include its own. Both are 0 past its end."""
-        return np.pad([self.height, self.weight], ((0, 0), (0, 1)))[:, self.knots.searchsorted(knots[1:]) - 1]
+    def beside(self, other: Self) -> tuple[Array, Array, Array]:
+        """The knots of both, and each one's height and weight between them, as [2, pieces]. They are 0 past its end."""
+        both = np.append(self.knots, other.knots)
+        order = both.argsort(kind="stable")  # Which merges two sorted runs in one pass.
+        knots = both[order]
+        (starts,) = np.diff(knots).nonzero()
+        ours = (order < len(self.knots)).cumsum()[starts]  # How many of the knots so far are its own.
+        pieces = (self, ours - 1), (other, starts - ours)
+        one, two = (np.pad([each.height, each.weight], ((0, 0), (0, 1))).take(at, axis=1) for each, at in pieces)
+        return np.append(knots[starts], knots[-1]), one, two
 
     def sums(self, start: ArrayLike, stop: ArrayLike) -> Array:
         """[2, ...]: the sum of g_t over the steps after `start` up to `stop`, and how many of them have a g_t."""

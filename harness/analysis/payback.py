@@ -9,9 +9,8 @@ from harness.scores import Curve
 
 def break_even(tuned: list[Curve], untuned: list[Curve], search_steps: int) -> float:
     """The first step after the search from which the tuned mean cumulative score never again trails; else NaN."""
-    sides = Curve.sum(tuned), Curve.sum(untuned)
-    knots = np.union1d(sides[0].knots, sides[1].knots)
-    ours, theirs = sides[0].on(knots)[0] / len(tuned), sides[1].on(knots)[0] / len(untuned)
+    knots, *sides = Curve.sum(tuned).beside(Curve.sum(untuned))
+    ours, theirs = sides[0][0] / len(tuned), sides[1][0] / len(untuned)
     # Subtracted before they are added up, so that a huge reward that both share hides nothing that follows.
     slope = np.where(np.isclose(ours, theirs, rtol=1e-12, atol=0), 0, ours - theirs)
     gains = slope * np.diff(knots)
