@@ -7,6 +7,7 @@ import sys
 import sysconfig
 from importlib.machinery import PathFinder
 from pathlib import Path
+from types import FrameType
 
 TARGET = re.compile(r"""["']([A-Za-z_]\w*)[\w.]*:[A-Za-z_]""")  # "module:Name", in a config or in source.
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
@@ -20,6 +21,10 @@ def is_users(module: str, file: str | None) -> bool:
     """Generated code, such as a named tuple's, is not."""
     written = file and not file.startswith(("<frozen", "<string>")) and not is_installed(file)
     return module == "__main__" or (module.partition(".")[0] != "harness" and bool(written))
+
+
+def runs_users_code(frame: FrameType) -> bool:
+    return is_users(frame.f_globals.get("__name__", ""), frame.f_code.co_filename)
 
 
 def user_places(name: str) -> list[Path]:

@@ -25,13 +25,8 @@ from harness.origins import is_installed, top_level_imports, user_places
 Recorded = dict[str, dict[str, str]]  # As `Record.sources`.
 WRITES = os.O_TRUNC | os.O_APPEND | os.O_CREAT
 LAUNCHES = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn")
-_INCIDENTAL = {
-    "farama_notifications",
-    "harness",
-    "matplotlib",
-    "numpy",
-    "pygame",
-}  # Imported by most, and the source of no task.
+# Imported by most, and the source of no task.
+_INCIDENTAL = {"farama_notifications", "harness", "matplotlib", "numpy", "pygame"}
 _SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/lib/", "/usr/share/", "/usr/bin/")
 _CACHES = tuple(os.path.expanduser(f"~/{name}/") for name in (".cache", ".config"))  # noqa: PTH111
 _PACKAGING = ("/__pycache__/", ".egg-info/", ".dist-info/")

@@ -135,7 +135,7 @@ def _flattened(whole: Space, path: Path, part: Any) -> Any:
         return spaces.flatten_space(part)
     kind = type(part)
     problem = f"{name_of(path)} lies in a {kind.__module__}.{kind.__name__} space, which has no fixed size in numbers."
-    usable = getattr(whole, "spaces", {}) if isinstance(whole, spaces.Dict) else {}
+    usable = whole.spaces if isinstance(whole, spaces.Dict) else {}
     if keys := [key for key, inner in usable.items() if all(_has_size(each) for _, each in parts(inner))]:
         listed = ",".join(key if str(key).isidentifier() else json.dumps(key) for key in keys)
         wrapper = f"{{target:gymnasium.wrappers:FilterObservation,filter_keys:[{listed}]}}"

@@ -15,7 +15,7 @@ from harness.nn.trace.backend import TraceBackend
 from harness.nn.trace.guards import PythonState, without_effects
 from harness.nn.trace.program import Program
 from harness.nn.trace.tracer import Tracer
-from harness.origins import is_users
+from harness.origins import runs_users_code
 from harness.spec import Array
 
 
@@ -183,7 +183,7 @@ def _reason(error: Exception) -> str:
     else:
         reason = str(error) if str(error).startswith("it") else f"{error} cannot be recorded"
     frames = traceback.walk_tb(error.__traceback__)
-    own = [(f, line) for f, line in frames if is_users(f.f_globals.get("__name__", ""), f.f_code.co_filename)]
+    own = [(f, line) for f, line in frames if runs_users_code(f)]
     return reason + (f" ({Path(own[-1][0].f_code.co_filename).name}, line {own[-1][1]})" if own else "")
 
 

@@ -22,7 +22,7 @@ from harness.nn.layout import Layout
 from harness.nn.parameter import Parameter
 from harness.nn.reach import MISSING, Reach, contents, mapping_of
 from harness.nn.settings import Settings
-from harness.origins import is_users
+from harness.origins import runs_users_code
 
 _SETTLED = (Context, Settings, Layout, Parameter, Tensor, torch.dtype, torch.device, slice, range, np.generic)
 _MOST_BYTES = 1 << 14
@@ -142,10 +142,10 @@ def _only_computing(learner: type) -> Iterator[None]:
     entry = {each for each, _ in traceback.walk_stack(sys._getframe())}
 
     def watch(frame: FrameType, event: str, function: Any) -> None:
-        if event == "c_call" and _is_users(frame):
+        if event == "c_call" and runs_users_code(frame):
             module = function.__module__ or type(function.__self__).__module__
             name = function.__name__
-        elif event == "call" and frame.f_back and _is_users(frame.f_back) and not _is_users(frame):
+        elif event == "call" and frame.f_back and runs_users_code(frame.f_back) and not runs_users_code(frame):
             module, name = frame.f_globals.get("__name__", "builtins"), frame.f_code.co_name
         else:
             return
@@ -170,7 +170,3 @@ def _only_computing(learner: type) -> Iterator[None]:
 def _importing(frame: FrameType, outer: set[FrameType]) -> bool:
     """An import happens once whatever the path, and one that is cut short leaves its package broken."""
     return any(each.f_code.co_name == "<module>" for each, _ in traceback.walk_stack(frame) if each not in outer)
-
-
-def _is_users(frame: FrameType) -> bool:
-    return is_users(frame.f_globals.get("__name__", ""), frame.f_code.co_filename)
